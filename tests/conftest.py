@@ -3,6 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import bayesdr as bdr
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -23,3 +25,16 @@ def shared():
 def study(shared):
     """The arrays of one public study in ../shared/data."""
     return lambda name: dict(np.load(shared(f"data/{name}.npz")))
+
+
+@pytest.fixture(scope="session")
+def binary():
+    """A fitted classifier with its training data and new samples."""
+    train = bdr.datasets.simulate(60, 300, effect_size=1.2)
+    y = train.y.map({0: "healthy", 1: "ill"})
+    return (
+        bdr.BayesDRClassifier().fit(train.X, y),
+        train.X,
+        y,
+        train.draw(25, 1).X.add_prefix("n", axis=0),
+    )

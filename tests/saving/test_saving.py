@@ -133,14 +133,14 @@ def test_the_file_keeps_label_types(tmp_path):
 
 
 def test_a_file_of_format_1_opens_whole():
-    folder = Path(__file__).with_name("formats")
-    model = bdr.load(folder / "1.nc")
+    folder = Path(__file__).with_name("formats") / "1"
+    model = bdr.load(folder / "first.nc")
     data = model.training_data()
     for name, table in [
         ("predictions", model.predict_summary(data.matrix, covariates=data.covariates)),
         ("genes", model.gene_scores()),
     ]:
-        expected = pd.read_csv(folder / f"1-{name}.csv", index_col=0)
+        expected = pd.read_csv(folder / f"first-{name}.csv", index_col=0)
         pd.testing.assert_frame_equal(table[expected.columns], expected)
     assert model.signal_test().n_permutations == 199
     assert model.idata_.log_likelihood.sizes["obs"] == len(model.fitted_summary()) == 24
