@@ -19,7 +19,7 @@ _NAMES = {
     "BayesDRClassifier": "estimators.classifier",
     "BayesDRRegressor": "estimators.regressor",
     "BayesDRSurvival": "estimators.survival",
-    "load": "estimators.saving",
+    "load": "saving.file",
     "read_annotation": "data.readers",
     "read_expression": "data.readers",
     "read_samples": "data.readers",

@@ -12,7 +12,7 @@ import pandas as pd
 from studies import BINARY, CONTINUOUS, FOLDER, MULTICLASS, SURVIVAL, fixed_splits, load, show
 
 import bayesdr as bdr
-from bayesdr.evaluation.metrics import calibration_error
+from bayesdr.samples.metrics import calibration_error
 
 FLOOR = 1e-3  # on probabilities, as for the peers
 N_SHUFFLES = 4

@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 from studies import load
 
-from bayesdr.data.target import Target
 from bayesdr.genes import higher_criticism
 from bayesdr.genes.effects import gene_effects
+from bayesdr.samples.target import Target
 
 MAIN = ["singh", "golub", "all_bcrabl", "alon"]
 OTHERS = ["gravier", "khan", "nci60", "riboflavin", "bladderbatch"]

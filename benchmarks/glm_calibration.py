@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.glm import FAMILIES, GLM, Posterior, priors
+from bayesdr.samples.target import Target
 
 RUN: dict[str, Any] = {"draws": 400, "chains": 1, "tune": 200}
 TIMES = {

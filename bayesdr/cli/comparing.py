@@ -7,15 +7,15 @@ import click
 import pandas as pd
 
 from bayesdr import evaluation
+from bayesdr._util.text import counted, fixed, plain
+from bayesdr._util.writing import replacing
 from bayesdr.cli.console import print_json, say
 from bayesdr.cli.files import check_ending, check_writable, placed
 from bayesdr.cli.reading import read_files
 from bayesdr.cli.study import check_roles, configured, read_study
-from bayesdr.data.response import Response
-from bayesdr.data.writing import replacing
 from bayesdr.evaluation.candidates import unsuited
 from bayesdr.report.tables import ENDINGS, as_text, export_table
-from bayesdr.report.text import counted, fixed, plain
+from bayesdr.responses.base import Response
 
 PICTURES = (".png", ".svg", ".pdf")
 

@@ -105,7 +105,7 @@ def respelt(text: str) -> str:
 
 
 def _line(message: str) -> str:
-    from bayesdr.report.text import plain
+    from bayesdr._util.text import plain
 
     return plain(respelt(" ".join(message.splitlines())))
 

@@ -14,7 +14,6 @@ from bayesdr.cli.study import check_roles, configured, read_study
 from bayesdr.data import datasets
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.classifier import BayesDRClassifier
-from bayesdr.estimators.saving import load
 from bayesdr.evaluation import CrossValidation, Spec
 from bayesdr.evaluation.specs import ESTIMATORS
 from bayesdr.report import description
@@ -22,6 +21,7 @@ from bayesdr.report.findings import Findings
 from bayesdr.report.page import validate
 from bayesdr.report.responses import describing_columns
 from bayesdr.report.tables import export_table
+from bayesdr.saving.file import load
 
 DEMO_FOLDER = "bayesdr-demo"
 JSON_GENES = 20

@@ -7,14 +7,14 @@ from typing import Any
 import click
 import pandas as pd
 
+from bayesdr._util.spelling import listed
+from bayesdr._util.text import counted, fixed, joined
 from bayesdr.cli.console import print_json, say
 from bayesdr.cli.files import check_ending, check_writable, model_file, placed
 from bayesdr.cli.reading import Files, read_files
-from bayesdr.data.inputs import DataWarning
-from bayesdr.data.spelling import listed
-from bayesdr.estimators.saving import load
+from bayesdr.preparation.inputs import DataWarning
 from bayesdr.report.tables import ENDINGS, as_text, export_table
-from bayesdr.report.text import counted, fixed, joined
+from bayesdr.saving.file import load
 
 
 def predict(model: Path, out: Path | None, prob: float, **given: Any) -> None:

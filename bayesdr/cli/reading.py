@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesdr._util.spelling import listed
+from bayesdr._util.text import counted
 from bayesdr.cli.console import say
-from bayesdr.data.inputs import id_keys, is_default
 from bayesdr.data.readers import names, read_annotation, read_expression, read_samples
-from bayesdr.data.spelling import listed
-from bayesdr.report.text import counted
+from bayesdr.preparation.inputs import id_keys, is_default
 
 LAYOUT = ("header_row", "sheet", "sep", "decimal", "encoding")
 MATRIX = ("genes_in", "gene_column", "annotation_columns", "layer")

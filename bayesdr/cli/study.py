@@ -6,13 +6,13 @@ from typing import Any
 import click
 import pandas as pd
 
+from bayesdr._util.spelling import listed
+from bayesdr._util.text import joined
 from bayesdr.cli.console import say
 from bayesdr.cli.reading import Files
-from bayesdr.data.response import kind_of
-from bayesdr.data.spelling import listed
-from bayesdr.data.study import Aligned, align
-from bayesdr.data.target import Kind
-from bayesdr.report.text import joined
+from bayesdr.responses.base import kind_of
+from bayesdr.samples.target import Kind
+from bayesdr.study.study import Aligned, align
 
 
 def check_roles(given: dict[str, Any]) -> None:

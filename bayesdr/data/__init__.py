@@ -1,1 +1,1 @@
-"""Labelled inputs, validation, alignment, readers and bundled data."""
+"""Getting data: file readers, bundled studies and a simulator."""

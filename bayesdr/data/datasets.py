@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 
 __all__ = ["Simulation", "leukemia_annotation", "load_all", "load_leukemia", "simulate"]
 

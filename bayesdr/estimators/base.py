@@ -10,18 +10,18 @@ import xarray as xr
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.gene_names import positions
-from bayesdr.data.inputs import as_matrix
-from bayesdr.data.intervals import IntervalKind, check_probability
-from bayesdr.data.spelling import listed
-from bayesdr.data.study import Aligned, align
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import IntervalKind, check_probability
+from bayesdr._util.spelling import listed
 from bayesdr.estimators import inference
 from bayesdr.estimators.model import Model
 from bayesdr.estimators.new_samples import NewSamples, new_covariates, new_samples
-from bayesdr.estimators.predictive import Predictive
 from bayesdr.genes.table import GeneScores, annotated
+from bayesdr.glm.predictive import Predictive
+from bayesdr.preparation.gene_names import positions
+from bayesdr.preparation.inputs import as_matrix
 from bayesdr.reduction.signal import SignalTest
+from bayesdr.study.study import Aligned, align
 
 if TYPE_CHECKING:
     from bayesdr.evaluation.signature import Signature
@@ -229,7 +229,7 @@ class BayesDR(TransformerMixin, Model):
 
     def save(self, path: str | PathLike[str], samples: bool = True) -> None:
         """Write one netCDF file. `samples=False` leaves out the training samples."""
-        from bayesdr.estimators.saving import save
+        from bayesdr.saving.file import save
 
         save(self, path, samples)
 

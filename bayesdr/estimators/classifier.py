@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.intervals import check_probability, interval_around
-from bayesdr.data.spelling import listed
-from bayesdr.data.study import Encoding
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import check_probability, interval_around
+from bayesdr._util.spelling import listed
 from bayesdr.estimators.base import BayesDR, Describe
-from bayesdr.estimators.predictive import Predictive
+from bayesdr.glm.predictive import Predictive
+from bayesdr.study.study import Encoding
 
 type Prevalence = float | Mapping[Any, float] | None
 

@@ -11,14 +11,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.spelling import listed
-from bayesdr.data.study import Aligned, Encoding, align, as_study
-from bayesdr.data.target import Kind
+from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import listed
 from bayesdr.estimators import inference
 from bayesdr.estimators.pipeline import Fit
 from bayesdr.glm import as_prior
 from bayesdr.reduction import NoGenes, Reduction, Screened, as_reduction
+from bayesdr.samples.target import Kind
+from bayesdr.study.study import Aligned, Encoding, align, as_study
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.covariates import encode
-from bayesdr.data.inputs import DataWarning, Matrix, as_matrix
-from bayesdr.data.spelling import listed
-from bayesdr.data.study import Encoding, covariate_table
+from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import listed
 from bayesdr.estimators.pipeline import Fit
+from bayesdr.preparation.inputs import DataWarning, Matrix, as_matrix
+from bayesdr.study.covariates import encode
+from bayesdr.study.study import Encoding, covariate_table
 
 CHUNK = 1000
 # scikit-learn refuses a 1-D X, which might be one gene. With this many it can only be one sample.

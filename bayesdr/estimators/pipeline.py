@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from bayesdr.data.arrays import Array, product
-from bayesdr.data.splits import halves
-from bayesdr.data.target import Target
-from bayesdr.data.tasks import progress, run_tasks
-from bayesdr.estimators.predictive import Predictive
+from bayesdr._util.arrays import Array, product
+from bayesdr._util.tasks import progress, run_tasks
+from bayesdr._util.threads import short_calls
 from bayesdr.estimators.terms import Terms
 from bayesdr.genes.effects import Effects, gene_effects
 from bayesdr.genes.relevance import Resamples, closeness
 from bayesdr.glm import GLM, Posterior
+from bayesdr.glm.predictive import Predictive
 from bayesdr.reduction.base import Learner, Projection, Reduction, spare
 from bayesdr.reduction.crossfit import cross_fitted
 from bayesdr.reduction.signal import SignalTest, signal_test
-from bayesdr.reduction.threads import short_calls
+from bayesdr.samples.splits import halves
+from bayesdr.samples.target import Target
 
 PREDICTIVE_DRAWS = 1000
 # NUTS magnifies differences in the last digits, as between X and 10·X, into Monte Carlo noise.

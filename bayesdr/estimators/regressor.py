@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.study import Encoding
+from bayesdr._util.arrays import Array
 from bayesdr.estimators.base import BayesDR, Describe
-from bayesdr.estimators.predictive import Predictive
+from bayesdr.glm.predictive import Predictive
+from bayesdr.study.study import Encoding
 
 FAMILY_OF_VARIANCE = {"constant": "normal", "mean": "normal_varying"}
 

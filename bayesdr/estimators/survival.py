@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.intervals import interval_around
-from bayesdr.data.response import survival_columns
-from bayesdr.data.study import Encoding
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import interval_around
 from bayesdr.estimators.base import BayesDR, Describe
 from bayesdr.estimators.inference import coordinate
-from bayesdr.estimators.predictive import Predictive
+from bayesdr.glm.predictive import Predictive
+from bayesdr.responses.base import survival_columns
+from bayesdr.study.study import Encoding
 
 CURVE_POINTS = 50
 
@@ -59,7 +59,7 @@ class BayesDRSurvival(BayesDR):
 
     def score(self, X: Any, y: Any, covariates: Any = None) -> float:
         """Harrell's concordance."""
-        from bayesdr.evaluation.metrics import concordance
+        from bayesdr.samples.metrics import concordance
 
         data = self._labelled(X, y, covariates)
         risk = self.predict(data.matrix, data.covariates)

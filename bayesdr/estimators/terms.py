@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,13 +9,13 @@ import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
-from bayesdr.data.inputs import Matrix
-from bayesdr.data.response import Response, kind_of
-from bayesdr.data.study import Aligned, Study, align, as_study
-from bayesdr.data.target import Kind
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation.specs import ESTIMATORS, Spec, mismatch
 from bayesdr.glm.priors import Distribution
+from bayesdr.preparation.inputs import Matrix
+from bayesdr.responses.base import Response, kind_of
+from bayesdr.samples.target import Kind
+from bayesdr.study.study import Aligned, Study, align, as_study
 
 BASE_RATE = "base rate"
 COVARIATES_ONLY = "covariates only"

@@ -11,10 +11,7 @@ import pandas as pd
 from scipy.special import ndtr
 from sklearn.base import BaseEstimator, clone
 
-from bayesdr.data.inputs import DataWarning
-from bayesdr.data.spelling import listed
-from bayesdr.data.study import Aligned
-from bayesdr.data.target import Kind
+from bayesdr._util.spelling import listed
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation.candidates import (
     BASE_RATE,
@@ -30,6 +27,9 @@ from bayesdr.evaluation.result import CrossValidation, summed
 from bayesdr.evaluation.specs import ESTIMATORS, Spec
 from bayesdr.evaluation.splitting import make_folds
 from bayesdr.evaluation.validation import held_out, loo, quietly, validate
+from bayesdr.preparation.inputs import DataWarning
+from bayesdr.samples.target import Kind
+from bayesdr.study.study import Aligned
 
 LEVEL = 0.05
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.splits import folds
-from bayesdr.data.study import Aligned, as_study
-from bayesdr.data.target import Kind, Target
+from bayesdr._util.arrays import Array
 from bayesdr.evaluation.scoring import class_columns, prepared
+from bayesdr.samples.splits import folds
+from bayesdr.samples.target import Kind, Target
+from bayesdr.study.study import Aligned, as_study
 
 INNER_FOLDS = 5
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.response import Response
-from bayesdr.data.target import Kind
-from bayesdr.evaluation import metrics
-from bayesdr.evaluation.metrics import Estimate
+from bayesdr._util.arrays import Array
+from bayesdr.responses.base import Response
+from bayesdr.samples import metrics
+from bayesdr.samples.metrics import Estimate
+from bayesdr.samples.target import Kind
 
 #: Proportions, whose usual standard error is zero when they are 0 or 1.
 PROPORTIONS = {"error_rate", "balanced_error", "auc", "coverage", "concordance"}

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.study import Aligned, Encoding
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.estimators.base import BayesDR
-from bayesdr.estimators.predictive import Predictive
+from bayesdr.glm.predictive import Predictive
+from bayesdr.samples.target import Target
+from bayesdr.study.study import Aligned, Encoding
 
 
 def score(model: BayesDR, X: Array, test: Aligned, prob: float) -> list[pd.DataFrame]:

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.spelling import listed
-from bayesdr.data.study import Aligned, as_study
-from bayesdr.data.target import Target
-from bayesdr.data.tasks import progress, run_tasks
+from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import listed
+from bayesdr._util.tasks import progress, run_tasks
+from bayesdr._util.threads import short_calls
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation.candidates import reference
 from bayesdr.evaluation.comparison import LEVEL, signal_pvalue
@@ -24,7 +23,8 @@ from bayesdr.evaluation.validation import held_out, labelled, parts, quietly
 from bayesdr.genes.effects import Effects
 from bayesdr.reduction import Stack
 from bayesdr.reduction.base import spare
-from bayesdr.reduction.threads import short_calls
+from bayesdr.samples.target import Target
+from bayesdr.study.study import Aligned, as_study
 
 SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 PROB = 0.9

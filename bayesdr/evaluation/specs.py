@@ -6,14 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from bayesdr.data.spelling import hint, listed
-from bayesdr.data.target import Kind
+from bayesdr._util.spelling import hint, listed
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.classifier import BayesDRClassifier
 from bayesdr.estimators.regressor import BayesDRRegressor
 from bayesdr.estimators.survival import BayesDRSurvival
 from bayesdr.glm import as_prior
 from bayesdr.reduction.names import as_reduction
+from bayesdr.samples.target import Kind
 
 ESTIMATORS: dict[Kind, Any] = {
     "classes": BayesDRClassifier,

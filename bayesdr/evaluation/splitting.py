@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.spelling import listed
-from bayesdr.data.splits import folds
-from bayesdr.data.study import Aligned
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import listed
+from bayesdr.samples.splits import folds
+from bayesdr.samples.target import Target
+from bayesdr.study.study import Aligned
 
 MOST_SPLITS = 100_000
 

@@ -12,14 +12,9 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.inputs import DataWarning
-from bayesdr.data.intervals import check_probability
-from bayesdr.data.preparation import Preparation
-from bayesdr.data.response import Response
-from bayesdr.data.study import Aligned, Study
-from bayesdr.data.target import Kind, Target
-from bayesdr.data.tasks import run_tasks
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import check_probability
+from bayesdr._util.tasks import run_tasks
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation.candidates import (
     BASE_RATE,
@@ -34,6 +29,11 @@ from bayesdr.evaluation.foreign import Matrices
 from bayesdr.evaluation.result import CrossValidation
 from bayesdr.evaluation.scoring import prepared, rows, score
 from bayesdr.evaluation.splitting import Fold, make_folds
+from bayesdr.preparation.inputs import DataWarning
+from bayesdr.preparation.preparation import Preparation
+from bayesdr.responses.base import Response
+from bayesdr.samples.target import Kind, Target
+from bayesdr.study.study import Aligned, Study
 
 QUICK = "importance-sampling leave-one-out on cross-fitted terms"
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from bayesdr.data.arrays import Array, squares
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array, squares
+from bayesdr.samples.target import Target
 
 ROUNDING = 1e-9
 

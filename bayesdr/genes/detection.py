@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from bayesdr.data.arrays import Array, gene_blocks, squares
-from bayesdr.data.splits import permutation
-from bayesdr.data.study import as_study
+from bayesdr._util.arrays import Array, gene_blocks, squares
 from bayesdr.genes.design import Design
 from bayesdr.reduction import screening
 from bayesdr.reduction.factors import FactorModel, fit_factors, training_genes
+from bayesdr.samples.splits import permutation
+from bayesdr.study.study import as_study
 
 TABLE_SIZE = 4096
 

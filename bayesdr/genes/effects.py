@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdr.data.arrays import Array, gene_blocks, squares
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array, gene_blocks, squares
 from bayesdr.genes.design import Design
 from bayesdr.genes.link import Link, fit_link, probability_real
 from bayesdr.genes.posterior import Effects, select
 from bayesdr.genes.shrinkage import Posterior, blend, moderated, shrink
 from bayesdr.reduction.factors import FactorModel, fit_factors, training_genes
+from bayesdr.samples.target import Target
 
 __all__ = ["Effects", "gene_effects", "select"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 from bayesdr.genes.shrinkage import log_t
 from bayesdr.reduction.factors import FactorModel
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.intervals import IntervalKind, check_probability
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import IntervalKind, check_probability
 
 #: Contrasts with an lfsr below this are equally clear.
 CLEAR = 1e-3

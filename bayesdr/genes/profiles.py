@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from bayesdr.data.arrays import Array, squares
-from bayesdr.data.inputs import Matrix, as_matrix, per_sample
-from bayesdr.data.spelling import listed
+from bayesdr._util.arrays import Array, squares
+from bayesdr._util.spelling import listed
+from bayesdr.preparation.inputs import Matrix, as_matrix, per_sample
 from bayesdr.reduction.factors import FactorModel, fit_factors, training_genes
 
 FALSE_SHARE = 0.05

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 
 
 def closeness(directions: Array, sd: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import brentq, isotonic_regression
 from scipy.special import ndtr
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 
 LEVELS = 200
 BANDS = 6

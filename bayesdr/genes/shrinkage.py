@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from bayesdr.data.arrays import Array, gene_blocks
+from bayesdr._util.arrays import Array, gene_blocks
 
 FEWEST_MODERATED = 10
 #: Where the prior of the variances has its mass: their logs, around the median.

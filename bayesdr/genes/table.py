@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesdr.data.arrays import Array, gene_blocks
-from bayesdr.data.gene_names import positions
-from bayesdr.data.intervals import IntervalKind, check_probability, interval_around
-from bayesdr.data.spelling import listed
+from bayesdr._util.arrays import Array, gene_blocks
+from bayesdr._util.intervals import IntervalKind, check_probability, interval_around
+from bayesdr._util.spelling import listed
 from bayesdr.genes.effects import Effects, select
 from bayesdr.genes.relevance import Resamples, ranks
 from bayesdr.genes.replication import top_probability
+from bayesdr.preparation.gene_names import positions
 
 CHAINS = 2
 

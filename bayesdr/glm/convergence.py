@@ -6,7 +6,7 @@ ArviZ gives the same numbers, but takes longer to import than a model takes to f
 import numpy as np
 from scipy import fft, special
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 
 FEWEST_DRAWS = 8
 

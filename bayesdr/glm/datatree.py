@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 from bayesdr.glm.model import GLM, Labels
 from bayesdr.glm.posterior import Posterior
 

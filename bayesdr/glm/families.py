@@ -12,8 +12,8 @@ from numpy.random import Generator
 from scipy import special
 from scipy.linalg import helmert
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Kind, Target
+from bayesdr._util.arrays import Array
+from bayesdr.samples.target import Kind, Target
 
 type Values = Mapping[str, Array]
 type Data = dict[str, tuple[tuple[str, ...], Any]]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
+from bayesdr.glm._fast.program import LOG_PRIOR, Program, get_program
 from bayesdr.glm.families import FAMILIES, Data
 from bayesdr.glm.posterior import HIGHEST_RHAT, Posterior
 from bayesdr.glm.priors import Horseshoe, Stacking, as_prior
-from bayesdr.glm.program import LOG_PRIOR, Program, get_program
+from bayesdr.samples.target import Target
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.glm.convergence import FEWEST_DRAWS, diagnose
 from bayesdr.glm.families import FAMILIES, Classes, Family, Normal, Survival
+from bayesdr.samples.target import Target
 
 HIGHEST_RHAT = 1.01
 LOWEST_ESS = 400

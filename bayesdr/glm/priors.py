@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesdr.data.spelling import hint
+from bayesdr._util.spelling import hint
 
 __all__ = ["Distribution", "Horseshoe", "Normal", "Prior", "Stacking", "StudentT", "as_prior"]
 

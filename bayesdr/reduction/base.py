@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayesdr.data.arrays import Array, product, squares
-from bayesdr.data.splits import Split
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array, product, squares
+from bayesdr.samples.splits import Split
+from bayesdr.samples.target import Target
 
 FLOATS = [np.float64, np.float32]
 

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.splits import folds
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import FLOATS, Learner, Reduction, validated
+from bayesdr.samples.splits import folds
+from bayesdr.samples.target import Target
 
 MOST_FOLDS = 10
 

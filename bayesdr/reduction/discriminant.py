@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import residuals, validated
 from bayesdr.reduction.ranktests import chi_squared_tests, permutation_pvalue, shuffles
 from bayesdr.reduction.slicing import slices
@@ -22,6 +21,7 @@ from bayesdr.reduction.spectral import (
     unit,
 )
 from bayesdr.reduction.svd import TwoStage
+from bayesdr.samples.target import Target
 
 if TYPE_CHECKING:
     import pandas as pd

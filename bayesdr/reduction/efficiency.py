@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Reduction, residuals, validated
 from bayesdr.reduction.crossfit import cross_fitted
 from bayesdr.reduction.scores import Naive, Ridge
+from bayesdr.samples.target import Target
 
 
 def naive_efficiency(eigenvalues: Any, gamma: Any, r2: float) -> float:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Reduction
+from bayesdr.samples.target import Target
 
 
 class NoGenes(Reduction):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdr.data.arrays import Array, squares
+from bayesdr._util.arrays import Array, squares
 
 MOST_FACTORS = 60
 LARGEST_SHARE_OF_DF = 0.9

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from bayesdr.data.spelling import hint
+from bayesdr._util.spelling import hint
 from bayesdr.reduction.base import Reduction
 from bayesdr.reduction.discriminant import LDA, OLS, SIR
 from bayesdr.reduction.empty import NoGenes

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import residuals
 from bayesdr.reduction.scores import Dependence, best_correlated, inner_folds, tuning_spectrum
 from bayesdr.reduction.spectral import Spectrum, checked_count, ratio, signs, unit
 from bayesdr.reduction.svd import TwoStage
+from bayesdr.samples.target import Target
 
 #: The most directions that cross-validation tries.
 MOST_TRIED = 20

@@ -6,10 +6,10 @@ indicators. The SIR eigenvalues are then the squared singular values of componen
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.splits import permutation
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import residuals
+from bayesdr.samples.splits import permutation
+from bayesdr.samples.target import Target
 
 
 def chi_squared_tests(

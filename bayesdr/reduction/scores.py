@@ -11,9 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.splits import folds
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import residuals
 from bayesdr.reduction.spectral import (
     TINY,
@@ -30,6 +28,8 @@ from bayesdr.reduction.spectral import (
     times,
     unit,
 )
+from bayesdr.samples.splits import folds
+from bayesdr.samples.target import Target
 
 INNER_FOLDS = 5
 #: Tuning errors within this share of the least are tied.

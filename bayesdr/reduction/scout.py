@@ -9,12 +9,12 @@ import numpy as np
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Reduction
 from bayesdr.reduction.scores import best_correlated, inner_folds, rescaled, responses
 from bayesdr.reduction.spectral import Spectrum, gene_factors
 from bayesdr.reduction.stack import Stack
+from bayesdr.samples.target import Target
 
 #: The graphical lasso forms a genes × genes matrix, and takes a time cubic in its side.
 MOST_GENES_FOR_L1 = 500

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Reduction
 from bayesdr.reduction.names import as_reduction
 from bayesdr.reduction.screening import explained_shares, higher_criticism_threshold, share_pvalues
 from bayesdr.reduction.spectral import checked_count
 from bayesdr.reduction.stack import Stack
+from bayesdr.samples.target import Target
 
 
 class Screened(Reduction):

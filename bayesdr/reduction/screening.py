@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bayesdr.data.arrays import Array, squares
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array, squares
 from bayesdr.reduction.spectral import degrees_of_freedom, ratio, response_basis
+from bayesdr.samples.target import Target
 
 #: The higher-criticism threshold is sought among this share of the smallest p-values.
 SEARCHED_SHARE = 0.1

@@ -7,11 +7,11 @@ import pandas as pd
 from joblib import effective_n_jobs
 from scipy.special import ndtri
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.splits import folds, permuted
-from bayesdr.data.target import Target
-from bayesdr.data.tasks import progress, run_tasks
+from bayesdr._util.arrays import Array
+from bayesdr._util.tasks import progress, run_tasks
 from bayesdr.reduction.base import Learner
+from bayesdr.samples.splits import folds, permuted
+from bayesdr.samples.target import Target
 
 N_FOLDS = 5
 BATCH = 20

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 
 
 def slices(y: Array, n_slices: int) -> Array:

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
-from bayesdr.data.arrays import Array, squares
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array, squares
 from bayesdr.reduction.base import Reduction
+from bayesdr.samples.target import Target
 
 #: A share of variance below this is rounding error.
 TINY = 1e-12

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.splits import Split
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Learner, Projection, Reduction
 from bayesdr.reduction.stack_genes import ScaledGenes, over
 from bayesdr.reduction.stack_ridge import Subset
 from bayesdr.reduction.stack_terms import FittedTerm, fit_terms, terms_for
+from bayesdr.samples.splits import Split
+from bayesdr.samples.target import Target
 
 # Subsets are fitted together until their statistics fill this many cells.
 BATCH_CELLS = 40_000_000

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from bayesdr.data.arrays import Array, gene_blocks, squares
+from bayesdr._util.arrays import Array, gene_blocks, squares
 from bayesdr.reduction.base import residuals
 
 # A gene is divided by its deviation plus this many times the median deviation.

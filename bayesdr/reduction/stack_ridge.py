@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg.lapack import dpotrs, dtrtri
 
-from bayesdr.data.arrays import Array, squares
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array, squares
 from bayesdr.reduction.stack_genes import over, root
+from bayesdr.samples.target import Target
 
 # Penalties are in units of a sample's mean squared length: the noise variance over the signal's.
 PENALTIES = np.logspace(-6, 0, 25)

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from bayesdr.data.arrays import Array, squares
-from bayesdr.data.target import Kind
+from bayesdr._util.arrays import Array, squares
 from bayesdr.reduction.stack_genes import ScaledGenes, over
 from bayesdr.reduction.stack_ridge import Subset
+from bayesdr.samples.target import Kind
 
 type Ranking = Literal["t", "moderated", "whitened", "none"]
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.target import Target
+from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Reduction
 from bayesdr.reduction.spectral import (
     Rotatable,
@@ -14,6 +13,7 @@ from bayesdr.reduction.spectral import (
     ratio,
     signs,
 )
+from bayesdr.samples.target import Target
 
 
 class TwoStage(Rotatable):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayesdr import __version__
-from bayesdr.data.covariates import Covariate
+from bayesdr._util.text import cell, counted, joined, percent, plain
 from bayesdr.estimators.base import BayesDR
-from bayesdr.report.text import cell, counted, joined, percent, plain
+from bayesdr.study.covariates import Covariate
 
 FAMILIES = {
     "logit": "logistic regression",

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from bayesdr._util.text import joined, percent
 from bayesdr.reduction.discriminant import Canonical
 from bayesdr.reduction.svd import SVD
 from bayesdr.report import plots
 from bayesdr.report.findings import Findings
 from bayesdr.report.plots.style import WIDE
-from bayesdr.report.text import joined, percent
 
 if TYPE_CHECKING:
     from bayesdr.evaluation.signature import Signature

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesdr._util.text import cell, counted, fixed, percent, plain, rounded
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.pipeline import Fit
 from bayesdr.evaluation import CrossValidation
 from bayesdr.evaluation.comparison import LEVEL
 from bayesdr.report.responses import fit_of, gene_descriptions, rows_of
-from bayesdr.report.text import cell, counted, fixed, percent, plain, rounded
 
 METRICS = {
     "error_rate": "Error rate",

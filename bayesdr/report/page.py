@@ -8,8 +8,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from bayesdr import __version__
-from bayesdr.data.intervals import check_probability
-from bayesdr.data.writing import replacing
+from bayesdr._util.intervals import check_probability
+from bayesdr._util.text import clipped, joined, percent, plain, rounded, shortened
+from bayesdr._util.writing import replacing
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation import CrossValidation, cross_validate, loo
 from bayesdr.report import description, figures
@@ -17,7 +18,6 @@ from bayesdr.report.findings import Findings, check_validation
 from bayesdr.report.markup import render
 from bayesdr.report.responses import coefficient_table
 from bayesdr.report.tables import AS_TEXT
-from bayesdr.report.text import clipped, joined, percent, plain, rounded, shortened
 
 if TYPE_CHECKING:
     from bayesdr.evaluation.signature import Signature

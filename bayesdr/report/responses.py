@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from bayesdr.data.intervals import interval
-from bayesdr.data.spelling import listed
+from bayesdr._util.intervals import interval
+from bayesdr._util.spelling import listed
 from bayesdr.estimators import inference
 from bayesdr.genes.table import annotated
 

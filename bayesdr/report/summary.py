@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from bayesdr.data.intervals import check_probability
+from bayesdr._util.intervals import check_probability
+from bayesdr._util.text import clipped, percent, plain, shortened
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation import CrossValidation, loo
 from bayesdr.evaluation.candidates import reference, without_genes
@@ -17,7 +18,6 @@ from bayesdr.report import description
 from bayesdr.report.findings import Findings, check_validation
 from bayesdr.report.markup import render
 from bayesdr.report.tables import as_text
-from bayesdr.report.text import clipped, percent, plain, shortened
 
 WIDTH = 100
 APPARENT = "apparent"

@@ -13,8 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from bayesdr.data.writing import replacing
-from bayesdr.report.text import cell, is_number, plain
+from bayesdr._util.text import cell, is_number, plain
+from bayesdr._util.writing import replacing
 
 # A sign alone, or a signed number, is no formula.
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.]*$))")

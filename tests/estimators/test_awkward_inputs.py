@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesdr as bdr
 from bayesdr import BayesDRClassifier, BayesDRRegressor
-from bayesdr.data.inputs import DataWarning
+from bayesdr.preparation.inputs import DataWarning
 
 
 def noise(n, n_genes=200, seed=0):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import bayesdr as bdr
 from bayesdr import BayesDRClassifier, BayesDRRegressor, BayesDRSurvival
-from bayesdr.data.inputs import DataWarning
+from bayesdr.preparation.inputs import DataWarning
 
 
 def frame(study):

@@ -10,9 +10,9 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import bayesdr as bdr
-from bayesdr.data.inputs import DataWarning
 from bayesdr.evaluation import compare, cross_validate
 from bayesdr.evaluation.comparison import _table
+from bayesdr.preparation.inputs import DataWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 QUICK = {"draws": 200, "chains": 2}

@@ -10,10 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC
 
 import bayesdr as bdr
-from bayesdr.data.study import align, as_study
 from bayesdr.evaluation import cross_validate, loo
-from bayesdr.evaluation.metrics import concordance
 from bayesdr.evaluation.splitting import make_folds
+from bayesdr.samples.metrics import concordance
+from bayesdr.study.study import align, as_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 QUICK = {"draws": 200, "chains": 2}

@@ -12,7 +12,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayesdr as bdr
-from bayesdr.data.tasks import CORES, run_tasks
+from bayesdr._util.tasks import CORES, run_tasks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -97,7 +97,7 @@ def test_local_workers_map_a_large_matrix_from_one_file():
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_stops_the_run_and_its_workers():
     script = (
-        "import signal, time; from bayesdr.data.tasks import run_tasks\n"
+        "import signal, time; from bayesdr._util.tasks import run_tasks\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "for _ in run_tasks(lambda _, t: time.sleep(t), 0, [0] + [600] * 9, 2, ''):\n"
         "    print('running', flush=True)"

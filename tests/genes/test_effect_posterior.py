@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayesdr.data.intervals import interval
+from bayesdr._util.intervals import interval
 from bayesdr.genes import shrinkage
 from bayesdr.genes.effects import Effects, select
 from bayesdr.genes.shrinkage import Posterior, blend, moderated, shrink

@@ -4,11 +4,11 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from bayesdr.data import arrays
+from bayesdr._util import arrays
 from bayesdr.data.datasets import load_leukemia
-from bayesdr.data.target import Target
 from bayesdr.genes.design import Design
 from bayesdr.genes.effects import Effects, gene_effects, select
+from bayesdr.samples.target import Target
 
 pytestmark = pytest.mark.filterwarnings("error")
 

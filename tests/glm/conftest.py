@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bayesdr.data.target import Target
 from bayesdr.glm import GLM
+from bayesdr.samples.target import Target
 
 
 def standard(x):

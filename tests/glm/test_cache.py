@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bayesdr.glm import cache, priors, program
+from bayesdr.glm import priors
+from bayesdr.glm._fast import cache, program
 
 WARM = """
 import sys, numpy as np
-from bayesdr.data.target import Target
+from bayesdr.samples.target import Target
 from bayesdr.glm import GLM
 glm = GLM("logit", "stacking", np.eye(6)[:, :2], Target.of([0, 1] * 3))
 glm.datatree(glm.sample(draws=50))

@@ -7,8 +7,8 @@ import pytest
 from pytensor.compile import Mode
 from scipy import stats
 
-from bayesdr.data.target import Target
 from bayesdr.glm import FAMILIES, GLM, priors
+from bayesdr.samples.target import Target
 
 PYTHON = Mode("py", None)
 CASES = [(family, "stacking", {}) for family in FAMILIES] + [

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayesdr.data.target import Target
-from bayesdr.glm import FAMILIES, GLM, native, priors
+from bayesdr.glm import FAMILIES, GLM, priors
+from bayesdr.glm._fast import native
 from bayesdr.glm.convergence import diagnose
+from bayesdr.samples.target import Target
 
 
 def assert_same(a, b):

@@ -5,8 +5,6 @@ import pytest
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bayesdr.data.splits import folds, halves, permuted
-from bayesdr.data.target import Target
 from bayesdr.reduction import (
     LDA,
     OLS,
@@ -23,6 +21,8 @@ from bayesdr.reduction import (
     Stack,
     as_reduction,
 )
+from bayesdr.samples.splits import folds, halves, permuted
+from bayesdr.samples.target import Target
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,10 +5,10 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bayesdr.data.splits import folds
-from bayesdr.data.target import Target
 from bayesdr.reduction import PLS, SIR, SVD, Adaptive, CrossFit, Naive, Ridge, Screened, Stack
 from bayesdr.reduction.signal import signal_test
+from bayesdr.samples.splits import folds
+from bayesdr.samples.target import Target
 
 ON_PURPOSE = "fit_transform gives out-of-fold terms, so it differs from transform"
 

@@ -6,7 +6,6 @@ import pytest
 from sklearn import linear_model
 from sklearn.cross_decomposition import PLSRegression
 
-from bayesdr.data.target import Target
 from bayesdr.reduction import (
     OLS,
     PLS,
@@ -22,6 +21,7 @@ from bayesdr.reduction import (
 from bayesdr.reduction.base import residuals
 from bayesdr.reduction.scores import left_out_errors, simplest_best
 from bayesdr.reduction.spectral import Spectrum, unit
+from bayesdr.samples.target import Target
 
 shapes = pytest.mark.parametrize("shape", [(25, 80), (80, 10)])
 

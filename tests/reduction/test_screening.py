@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from sklearn.feature_selection import f_classif
 
-from bayesdr.data.splits import folds
-from bayesdr.data.target import Target
 from bayesdr.reduction import LDA, CrossFit, Naive, Screened, Stack
 from bayesdr.reduction.screening import (
     explained_shares,
@@ -13,6 +11,8 @@ from bayesdr.reduction.screening import (
     higher_criticism_threshold,
     share_pvalues,
 )
+from bayesdr.samples.splits import folds
+from bayesdr.samples.target import Target
 
 
 def planted(n_classes=2, effect=1.5, n_genes=1000, seed=0):

@@ -8,12 +8,12 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bayesdr.data import arrays
-from bayesdr.data.splits import folds, halves
-from bayesdr.data.target import Target
+from bayesdr._util import arrays
 from bayesdr.reduction import stack, stack_genes
 from bayesdr.reduction.stack import Stack
 from bayesdr.reduction.stack_terms import terms_for
+from bayesdr.samples.splits import folds, halves
+from bayesdr.samples.target import Target
 
 KINDS = ["binary", "multiclass", "continuous", "survival"]
 every_kind = pytest.mark.parametrize("kind", KINDS)

@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bayesdr.reduction.threads import short_calls
+from bayesdr._util.threads import short_calls
 
 
 def threads():

@@ -7,8 +7,8 @@ import pytest
 from openpyxl import load_workbook
 
 import bayesdr as bdr
+from bayesdr._util.text import cell, joined, plain, rounded
 from bayesdr.report.tables import as_latex, as_markdown, as_text
-from bayesdr.report.text import cell, joined, plain, rounded
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "  =1", "-cmd|x"]
 

@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 from bayesdr.data.readers import names
 from bayesdr.data.readers.messages import option, some
 

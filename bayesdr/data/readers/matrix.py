@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 from bayesdr.data.readers import names, numbers
 from bayesdr.data.readers.messages import option, quoted, warn
 from bayesdr.data.readers.table import Table

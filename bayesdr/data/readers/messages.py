@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bayesdr.data.spelling import listed
+from bayesdr._util.spelling import listed
 
 
 def option(name: str, value: str | int | None = None) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 from bayesdr.data.readers.messages import option, quoted
 
 MISSING = [

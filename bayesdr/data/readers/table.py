@@ -8,7 +8,7 @@ from statistics import median_low
 
 import numpy as np
 
-from bayesdr.data.arrays import Array
+from bayesdr._util.arrays import Array
 from bayesdr.data.readers import names, numbers
 from bayesdr.data.readers.grid import Grid
 from bayesdr.data.readers.messages import option, quoted

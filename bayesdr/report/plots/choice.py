@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayesdr._util.text import counted
 from bayesdr.report.plots.style import (
     BLUE,
     ORANGE,
@@ -17,7 +18,6 @@ from bayesdr.report.plots.style import (
     rows_size,
     styled,
 )
-from bayesdr.report.text import counted
 
 if TYPE_CHECKING:
     from bayesdr.evaluation.signature import Signature

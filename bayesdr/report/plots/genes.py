@@ -8,6 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from bayesdr._util.text import clipped, percent
 from bayesdr.report.plots.forest import forest
 from bayesdr.report.plots.style import (
     INK,
@@ -21,7 +22,6 @@ from bayesdr.report.plots.style import (
     styled,
 )
 from bayesdr.report.responses import fit_of, gene_descriptions, rows_of
-from bayesdr.report.text import clipped, percent
 
 if TYPE_CHECKING:
     from bayesdr.estimators.base import BayesDR

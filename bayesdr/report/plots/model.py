@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayesdr.data.arrays import Array
-from bayesdr.data.intervals import interval
-from bayesdr.data.splits import permuted
-from bayesdr.data.tasks import progress
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import interval
+from bayesdr._util.tasks import progress
+from bayesdr._util.text import percent
 from bayesdr.reduction.base import residuals, spare
 from bayesdr.reduction.discriminant import Canonical
 from bayesdr.report.plots.forest import forest
@@ -25,7 +25,7 @@ from bayesdr.report.plots.style import (
     styled,
 )
 from bayesdr.report.responses import coefficient_table, fit_of
-from bayesdr.report.text import percent
+from bayesdr.samples.splits import permuted
 
 if TYPE_CHECKING:
     from bayesdr.estimators.base import BayesDR

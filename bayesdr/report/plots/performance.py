@@ -12,8 +12,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from bayesdr.data.target import Kind
-from bayesdr.evaluation import CrossValidation, loo, metrics
+from bayesdr._util.text import percent
+from bayesdr.evaluation import CrossValidation, loo
 from bayesdr.evaluation.result import RISK_GROUPS
 from bayesdr.report.plots.forest import collection
 from bayesdr.report.plots.style import (
@@ -27,7 +27,8 @@ from bayesdr.report.plots.style import (
     styled,
 )
 from bayesdr.report.responses import rows_of
-from bayesdr.report.text import percent
+from bayesdr.samples import metrics
+from bayesdr.samples.target import Kind
 
 UNIT = (-0.02, 1.02)
 CALIBRATION_DRAWS = 300

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bayesdr.data.inputs import as_matrix
+from bayesdr.preparation.inputs import as_matrix
 from bayesdr.report.plots.style import (
     REFERENCE,
     WIDE,

@@ -1,0 +1,234 @@
+"""Write a model's formulas as LLVM loops, in two functions with the C signatures of nutpie's.
+
+``density(n, point, gradient, logp, table)`` and ``expand(n, m, point, outputs, table)`` return 0
+on success. `table` holds the size of each dimension and then the data, all in 8-byte cells, so
+the code is valid for data of any size.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from typing import Any
+
+import pymc as pm
+from llvmlite import ir
+
+from bayesdr.glm._fast.graph import Formula, formulas
+from bayesdr.glm._fast.machine import SPECIAL
+from bayesdr.glm._fast.program import Layout
+
+REAL, INT = ir.DoubleType(), ir.IntType(64)
+POINTER = REAL.as_pointer()
+ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv", "and": "fmul"}
+COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "neq": "!="}
+LIBRARY = {name: f"llvm.{name}.f64" for name in ("exp", "log", "pow", "sqrt", "sin", "cos")}
+LIBRARY |= {"abs": "llvm.fabs.f64", "arctan2": "atan2"}
+NEUTRAL = {"add": 0.0, "maximum": float("-inf")}
+# Operations in terms of others; `f` applies an operation.
+DERIVED: dict[str, Callable[..., Any]] = {
+    "neg": lambda f, x: f("sub", -0.0, x),
+    "sqr": lambda f, x: f("mul", x, x),
+    "reciprocal": lambda f, x: f("truediv", 1.0, x),
+    "sign": lambda f, x: f("sub", f("gt", x, 0.0), f("lt", x, 0.0)),
+    "maximum": lambda f, x, y: f("switch", f("gt", x, y), x, y),
+    "minimum": lambda f, x, y: f("switch", f("lt", x, y), x, y),
+    "clip": lambda f, x, low, high: f("minimum", f("maximum", x, low), high),
+    "or": lambda f, x, y: f("maximum", x, y),
+    "invert": lambda f, x: f("sub", 1.0, x),
+    "isinf": lambda f, x: f("eq", f("abs", x), float("inf")),
+    "isnan": lambda f, x: f("invert", f("eq", x, x)),
+    "sigmoid": lambda f, x: f("reciprocal", f("add", 1.0, f("exp", f("neg", x)))),
+    "log1mexp": lambda f, x: f("log", f("neg", f("expm1", x))),
+    "softplus": lambda f, x: f(
+        "add", f("maximum", x, 0.0), f("log1p", f("exp", f("neg", f("abs", x))))
+    ),
+}
+
+
+def compile_model(model: pm.Model) -> tuple[Layout, str]:
+    """The layout of the functions' arguments, and their LLVM source."""
+    layout, (logp, *gradients), outputs = formulas(model)
+    module = ir.Module()
+
+    f = Writer(module, "density", [INT, POINTER, POINTER, POINTER, POINTER], 1, layout)
+    f.compute([logp, *gradients])
+    f.write(f.function.args[2], gradients, list(layout.free.values()))
+    f.write(f.function.args[3], [logp], [[]])
+    f.finish()
+
+    f = Writer(module, "expand", [INT, INT, POINTER, POINTER, POINTER], 2, layout)
+    f.compute(outputs)
+    f.write(f.function.args[3], outputs, list(layout.outputs.values()))
+    f.finish(check=False)
+    return layout, str(module)
+
+
+class Writer:
+    """Writes one function. Its first block finds the arrays and takes the working memory."""
+
+    def __init__(
+        self, module: ir.Module, name: str, arguments: list[Any], point: int, layout: Layout
+    ) -> None:
+        self.module, self.order = module, layout.dims
+        self.function = ir.Function(module, ir.FunctionType(INT, arguments), name)
+        for argument in self.function.args[point:]:
+            argument.add_attribute("noalias")
+        self.setup = ir.IRBuilder(self.function.append_basic_block())
+        self.code = ir.IRBuilder(self.function.append_basic_block())
+        self.memory, self.used = self.setup.alloca(POINTER), INT(1)
+        self.total = self.variable(REAL(0))  # of all that is written: finite if everything is
+        self.index: dict[str, Any] = {}
+        self.stored: dict[Formula, tuple[Any, list[str]]] = {}
+
+        table = self.function.args[-1]
+        head = self.setup.bitcast(table, INT.as_pointer())
+        self.sizes = {
+            dim: self.setup.load(self.setup.gep(head, [INT(i)])) for i, dim in enumerate(self.order)
+        }
+        self.inputs = {}
+        for kind, cursor, arrays in (
+            ("free", self.function.args[point], layout.free),
+            ("data", self.setup.gep(table, [INT(len(self.order))]), layout.data),
+        ):
+            for key, dims in arrays.items():
+                self.inputs[kind, key] = cursor, dims
+                cursor = self.setup.gep(cursor, [self.cells(dims)])
+
+    def compute(self, results: list[Formula]) -> None:
+        """Store each formula that is reduced, broadcast or used twice; the rest are inlined."""
+        uses: Counter[Formula] = Counter()
+        ordered = []
+
+        def visit(formula: Formula, loops: frozenset[str]) -> None:
+            seen = formula in uses
+            uses[formula] += 1 if loops == formula.dims else 2
+            if not seen:
+                for arg in formula.args:
+                    visit(arg, formula.dims | formula.over)
+                ordered.append(formula)
+
+        for formula in results:
+            visit(formula, formula.dims)
+        for formula in ordered:
+            if formula.over or (formula.args and uses[formula] > 1):
+                self.store(formula)
+
+    def store(self, formula: Formula) -> None:
+        dims = [dim for dim in self.order if dim in formula.dims]
+        array = self.allocate(dims), dims
+        code, op = self.code, formula.op
+        with self.loops(dims):
+            code.store(REAL(NEUTRAL[op]) if formula.over else self.read(formula), self.at(*array))
+        if formula.over:
+            # The last dimension, usually the samples, is innermost, where loops are vectorised.
+            *outer, inner = (dim for dim in self.order if dim in formula.dims | formula.over)
+            with self.loops(outer):
+                held = self.variable(code.load(self.at(*array))) if inner in formula.over else None
+                with self.loops([inner]):
+                    self.accumulate(op, held or self.at(*array), self.read(formula.args[0]))
+                if held:
+                    code.store(code.load(held), self.at(*array))
+        self.stored[formula] = array
+
+    def write(self, cursor: Any, results: list[Formula], shapes: list[list[str]]) -> None:
+        """Write arrays one after another."""
+        for formula, dims in zip(results, shapes, strict=True):
+            with self.loops(dims):
+                value = self.read(formula)
+                self.code.store(value, self.at(cursor, dims))
+                self.accumulate("add", self.total, value)
+            cursor = self.code.gep(cursor, [self.cells(dims)])
+
+    def finish(self, check: bool = True) -> None:
+        """Return 1 if `check` finds a value that is not finite, and −1 if memory is short."""
+        setup, code = self.setup, self.code
+        memory = setup.call(self.declare("malloc", POINTER, INT), [setup.mul(self.used, INT(8))])
+        setup.store(memory, self.memory)
+        with setup.if_then(setup.icmp_unsigned("==", memory, POINTER(None))):
+            setup.ret(INT(-1))
+        setup.branch(self.function.blocks[1])
+        code.call(self.declare("free", ir.VoidType(), POINTER), [memory])
+        size = self.apply("abs", code.load(self.total))
+        failed = code.fcmp_unordered("==", size, REAL(float("inf")))
+        code.ret(code.zext(failed, INT) if check else INT(0))
+
+    def read(self, formula: Formula) -> Any:
+        """A formula's value at the current indices."""
+        if formula.op == "constant":
+            return REAL(formula.value)
+        if formula.op == "size":
+            return self.code.sitofp(self.sizes[formula.value], REAL)
+        array = self.stored.get(formula) or self.inputs.get((formula.op, formula.value))
+        if array:
+            return self.code.load(self.at(*array))
+        return self.apply(formula.op, *map(self.read, formula.args))
+
+    def apply(self, op: str, *values: Any) -> Any:
+        code, args = self.code, [REAL(x) if isinstance(x, float) else x for x in values]
+        if op in ARITHMETIC:
+            return reduce(getattr(code, ARITHMETIC[op]), args)
+        if op in COMPARISONS:
+            return code.uitofp(code.fcmp_ordered(COMPARISONS[op], *args), REAL)
+        if op == "switch":
+            return code.select(code.fcmp_ordered("!=", args[0], REAL(0)), *args[1:])
+        if op in DERIVED:
+            return DERIVED[op](self.apply, *args)
+        if op in LIBRARY:
+            name = LIBRARY[op]
+        elif op in SPECIAL:
+            name, args = f"scipy_{op}", [*args, ir.IntType(32)(0)]  # Cython adds a flag
+        else:
+            raise NotImplementedError(f"bayesdr cannot compile the function {op}.")
+        return code.call(self.declare(name, REAL, *(arg.type for arg in args)), args)
+
+    def accumulate(self, op: str, cell: Any, value: Any) -> None:
+        old = self.code.load(cell)
+        new = self.code.fadd(old, value, flags=["reassoc"]) if op == "add" else None
+        self.code.store(new or self.apply(op, old, value), cell)
+
+    @contextmanager
+    def loops(self, dims: Sequence[str]) -> Iterator[None]:
+        with ExitStack() as stack:
+            for dim in dims:
+                stack.enter_context(self.loop(dim))
+            yield
+
+    @contextmanager
+    def loop(self, dim: str) -> Iterator[None]:
+        code, counter = self.code, self.variable(INT(0))
+        test, body, after = (self.function.append_basic_block() for _ in range(3))
+        code.branch(test)
+        code.position_at_end(test)
+        self.index[dim] = code.load(counter)
+        code.cbranch(code.icmp_signed("<", self.index[dim], self.sizes[dim]), body, after)
+        code.position_at_end(body)
+        yield
+        code.store(code.add(self.index.pop(dim), INT(1), flags=["nsw"]), counter)
+        code.branch(test)
+        code.position_at_end(after)
+
+    def at(self, base: Any, dims: Sequence[str]) -> Any:
+        """The address of an array's element at the current indices."""
+        offset = INT(0)
+        for dim in dims:
+            offset = self.code.add(self.code.mul(offset, self.sizes[dim]), self.index[dim])
+        return self.code.gep(base, [offset], inbounds=True)
+
+    def allocate(self, dims: Sequence[str]) -> Any:
+        if not dims:
+            return self.setup.alloca(REAL)
+        start, self.used = self.used, self.setup.add(self.used, self.cells(dims))
+        return self.code.gep(self.code.load(self.memory), [start])
+
+    def variable(self, value: Any) -> Any:
+        cell = self.setup.alloca(value.type)
+        self.code.store(value, cell)
+        return cell
+
+    def cells(self, dims: Sequence[str]) -> Any:
+        return reduce(self.setup.mul, (self.sizes[dim] for dim in dims), INT(1))
+
+    def declare(self, name: str, result: Any, *arguments: Any) -> Any:
+        known = self.module.globals.get(name)
+        return known or ir.Function(self.module, ir.FunctionType(result, arguments), name)

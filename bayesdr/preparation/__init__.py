@@ -1,0 +1,1 @@
+"""From the user's X to the numbers that a reduction takes."""

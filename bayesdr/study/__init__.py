@@ -1,0 +1,1 @@
+"""One reading of the user's inputs: which samples, and what each column means."""
