@@ -1,7 +1,12 @@
 """Names in messages: how they are shown, and what to tell someone who may have misspelt one."""
 
+import shlex
 from collections.abc import Iterable
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+#: Set while a command runs, so that messages name its options, and not Python's arguments.
+on_command_line = ContextVar("on_command_line", default=False)
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
@@ -29,3 +34,16 @@ def refuse_lookalikes(labels: Iterable[object], what: str) -> None:
                 f"{what} has both {first!r} and {label!r}, which differ only in letter case or "
                 "spaces. Spell them alike if they are the same, or further apart if they are not."
             )
+
+
+def advice(python: str, command_line: str) -> str:
+    """The words that suit the interface in use."""
+    return command_line if on_command_line.get() else python
+
+
+def option(name: str, value: object = None) -> str:
+    """An argument as its user would type it: ``scale='counts'``, or ``--scale counts``."""
+    flag = "--" + name.replace("_", "-")
+    if value is None:
+        return advice(f"{name}=", flag)
+    return advice(f"{name}={value!r}", f"{flag} {shlex.quote(str(value))}")

@@ -7,6 +7,7 @@ import click
 
 from bayesdr import __version__
 from bayesdr.cli import options as o
+from bayesdr.cli import reading_options
 from bayesdr.cli.console import Command
 
 
@@ -34,7 +35,7 @@ def demo(**given: Any) -> None:
 
 
 @main.command(cls=Command)
-@o.matrix
+@reading_options.matrix
 @o.study
 @o.option(
     "--model",
@@ -50,7 +51,7 @@ def demo(**given: Any) -> None:
 @o.option("--prediction-only", is_flag=True, help="Keep the samples' data out of the model file.")
 @o.reporting
 @o.output
-@o.reading
+@reading_options.reading
 def fit(**given: Any) -> None:
     """Fit a model; write it, with the gene table, cross-validated predictions and report.
 
@@ -66,7 +67,7 @@ def fit(**given: Any) -> None:
 
 @main.command(cls=Command)
 @click.argument("model", type=click.Path(exists=True, path_type=Path))
-@o.matrix
+@reading_options.matrix
 @o.option("--samples", type=o.FILE, section=o.NEW, help="The sample sheet, for the covariates.")
 @o.option(
     "--prevalence",
@@ -97,7 +98,7 @@ def fit(**given: Any) -> None:
 @o.table_file
 @o.prob
 @o.output
-@o.reading
+@reading_options.reading
 def predict(**given: Any) -> None:
     """Predict new samples, with intervals.
 
@@ -112,7 +113,7 @@ def predict(**given: Any) -> None:
 
 
 @main.command(cls=Command)
-@o.matrix
+@reading_options.matrix
 @o.study
 @o.option(
     "--model",
@@ -126,7 +127,7 @@ def predict(**given: Any) -> None:
 @o.table_file
 @o.option("--plot", type=o.NEW_FILE, help="Draw the comparison in a .png, .svg or .pdf file.")
 @o.output
-@o.reading
+@reading_options.reading
 def compare(**given: Any) -> None:
     """Cross-validate several models on the same folds, beside the base rate.
 

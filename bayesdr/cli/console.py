@@ -12,6 +12,8 @@ from typing import Any
 
 import click
 
+from bayesdr._util.spelling import on_command_line
+
 #: The library's advice, as the command line spells it.
 SPELLINGS = {
     r"\b\w+=(?:'[^']*'|\d+)? \((--[^)]*)\)": r"\1",
@@ -73,6 +75,7 @@ class Command(click.Command):
 
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")
+        token = on_command_line.set(True)
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = warn
@@ -83,6 +86,8 @@ class Command(click.Command):
             if os.environ.get("BAYESDR_TRACEBACK"):
                 raise
             raise click.ClickException(_line(_explained(error))) from error
+        finally:
+            on_command_line.reset(token)
 
 
 def _explained(error: Exception) -> str:

@@ -1,0 +1,53 @@
+"""The argument and options that say how files are read."""
+
+from typing import Any
+
+import click
+
+from bayesdr.cli.options import FILE, option, together
+
+MATRIX, SHEET = "Reading the matrix", "Reading the sample sheet"
+
+
+def _layout(prefix: str, section: str) -> list[Any]:
+    """The options that both readers have."""
+    described: dict[str, Any] = {
+        "header-row": ("N", int, "The header's line, counted from 1."),
+        "sheet": ("NAME|N", str, "A workbook's sheet; by default the first."),
+        "sep": ("MARK", str, "The mark between cells, or tab; by default found from the file."),
+        "decimal": (".|,", click.Choice([".", ","]), "The decimal mark."),
+        "encoding": ("NAME", str, "The text's encoding; by default UTF-8."),
+    }
+    return [
+        option(f"--{prefix}{name}", metavar=metavar, type=kind, section=section, help=text)
+        for name, (metavar, kind, text) in described.items()
+    ]
+
+
+matrix = click.argument("matrix", nargs=-1, required=True, type=FILE)
+reading = together(
+    option(
+        "--genes-in",
+        type=click.Choice(["rows", "columns"]),
+        section=MATRIX,
+        help="By default rows, unless the sample sheet's ids show otherwise.",
+    ),
+    option("--gene-column", metavar="COLUMN", section=MATRIX, help="The column of gene names."),
+    option(
+        "--annotation-columns",
+        metavar="COLUMN",
+        multiple=True,
+        section=MATRIX,
+        help="A column that holds no expression values. Repeat it for more.",
+    ),
+    option("--layer", metavar="NAME", section=MATRIX, help="For h5ad: a layer, or raw."),
+    *_layout("", MATRIX),
+    option("--id-column", metavar="COLUMN", section=SHEET, help="The column of sample ids."),
+    option(
+        "--cls-codes",
+        type=click.Choice(["number", "appearance"]),
+        section=SHEET,
+        help="How a CLS file's codes stand for its classes.",
+    ),
+    *_layout("samples-", SHEET),
+)
