@@ -1,148 +1,128 @@
 """The default model against the recorded peers, on the public studies' fixed splits.
 
-python benchmarks/accuracy.py             losses, error rates, calibration, coverage, LOO
-python benchmarks/accuracy.py --shuffled  the binary studies with shuffled labels
+python benchmarks/accuracy.py              the studies that the default was developed on
+python benchmarks/accuracy.py --set-aside  the studies set aside, which only confirm
+python benchmarks/accuracy.py --shuffled   shuffled labels, of two and of four classes
 """
 
 import argparse
+import warnings
+from dataclasses import replace
 
-import arviz as az
 import numpy as np
 import pandas as pd
-from studies import BINARY, CONTINUOUS, FOLDER, MULTICLASS, SURVIVAL, fixed_splits, load, show
-
-import bayesdr as bdr
-from bayesdr.samples.metrics import calibration_error
+import studies
+from studies import Study, show
 
 FLOOR = 1e-3  # on probabilities, as for the peers
+GLMNET = ["glmnet_ridge", "glmnet_enet"]
+FOUR_CLASSES = ["khan", "breast_duke_erlevel"]
 N_SHUFFLES = 4
 
 
-def log_loss(probabilities, y):
-    return -np.log(np.maximum(probabilities[np.arange(len(y)), y], FLOOR))
-
-
-def classify(X, y, splits, with_loo):
-    """One row for each held-out sample."""
-    tables = []
-    for train, test in splits:
-        model = bdr.BayesDRClassifier().fit(X[train], y[train])
-        p = model.predict_proba(X[test])
-        base = np.tile(np.bincount(y[train]) / len(train), (len(test), 1))
-        table = {
-            "loss": log_loss(p, y[test]),
-            "base rate": log_loss(base, y[test]),
-            "error": p.argmax(axis=1) != y[test],
-            "loo": -az.loo(model.idata_).elpd / len(train) if with_loo else np.nan,
-        }
-        tables.append(pd.DataFrame(table | {"y": y[test], "p": p[:, -1]}))
-    return pd.concat(tables)
-
-
-def codes(study):
-    return np.unique(study["y"], return_inverse=True)[1]
-
-
-def regress(study):
-    X, y, tables = study["X"], study["y"], []
-    for train, test in fixed_splits(study):
-        found = bdr.BayesDRRegressor().fit(X[train], y[train]).predict_summary(X[test], prob=0.9)
-        table = {
-            "loss": np.square(y[test] - found["prediction"]) / y.var(),
-            "base rate": np.square(y[test] - y[train].mean()) / y.var(),
-            "covered": found["lower"].le(y[test]) & found["upper"].ge(y[test]),
-        }
-        tables.append(pd.DataFrame(table))
-    return pd.concat(tables)
-
-
-def survive(study):
-    X, y = study["X"], pd.DataFrame({"time": study["time"], "event": study["event"]})
-    losses = []
-    for rows in fixed_splits(study):
-        train, test = ((X[part], y.iloc[part].reset_index(drop=True)) for part in rows)
-        losses.append(1 - bdr.BayesDRSurvival().fit(*train).score(*test))
-    return pd.DataFrame({"loss": losses, "base rate": 0.5})
-
-
-def against_peers(title, results, geometric=False):
-    """Print each study's losses, then one summary for each peer over the studies that it ran on."""
-    peers = pd.read_csv(FOLDER / "peers.tsv", sep="\t").query("method != 'prototype'")
-    peers = peers[peers["set"].isin(results)]
-    ours = pd.DataFrame({name: table.mean() for name, table in results.items()}).T
-    rows = []
-    for name, row in ours.iterrows():
-        loss = peers[peers["set"] == name].set_index("method")["loss"]
-        rows.append(
-            {
-                "study": name,
-                "bayesdr": row["loss"],
-                "base rate": row["base rate"],
-                "elastic net": loss["glmnet_enet"],
-                "best peer": loss.min(),
-                "which": loss.idxmin(),
-            }
-        )
-    show(title, rows)
-    rows = []
-    for method, theirs in peers.set_index("set").groupby("method"):
-        same = ours.loc[theirs.index]
-        ratio = (
-            np.exp(np.log(same["loss"] / theirs["loss"]).mean())
-            if geometric
-            else same["loss"].mean() / theirs["loss"].mean()
-        )
-        rows.append({"peer": method, "studies": len(same), "loss ratio": ratio})
-        if "error" in same:
-            rows[-1] |= {"bayesdr's error": same["error"].mean(), "peer's": theirs["error"].mean()}
-    show("bayesdr's loss over each peer's", sorted(rows, key=lambda row: -row["loss ratio"]))
-
-
-def real():
-    classes = {}
-    for name in BINARY + MULTICLASS:
-        study = load(name)
-        classes[name] = classify(study["X"], codes(study), fixed_splits(study), name in BINARY)
-    against_peers("Classes: log loss", classes)
-    continuous = {name: regress(load(name)) for name in CONTINUOUS}
-    against_peers("Continuous: squared error over var(y)", continuous, geometric=True)
-    against_peers("Survival: 1 − concordance", {name: survive(load(name)) for name in SURVIVAL})
-
-    pooled = pd.concat([classes[name] for name in BINARY])
-    y, p = pooled["y"].to_numpy(), np.column_stack([1 - pooled["p"], pooled["p"]])
-    checks = {
-        "calibration error, binary studies pooled": calibration_error(y, p, np.ones(len(y))).value,
-        "held-out loss less az.loo's, mean of binary studies": np.mean(
-            [(classes[name]["loss"] - classes[name]["loo"]).mean() for name in BINARY]
-        ),
-        "coverage of 90% predictive intervals, pooled": pd.concat(continuous)["covered"].mean(),
+def class_scores(model, train, test) -> dict:
+    X, y = test
+    codes = pd.Index(model.classes_).get_indexer(y)
+    proba = np.asarray(model.predict_proba(X))
+    shares = train[1].value_counts(normalize=True)
+    return {
+        "loss": -np.log(np.maximum(proba[np.arange(len(y)), codes], FLOOR)),
+        "base rate": -np.log(shares[y].to_numpy()),
+        "error": proba.argmax(axis=1) != codes,
     }
-    golub = load("golub")
-    X, y, train = golub["X"], golub["y"], golub["train"].astype(bool)
-    for link in ("logit", "probit"):
-        model = bdr.BayesDRClassifier(link=link).fit(X[train], y[train])
-        errors = np.sum(model.predict(X[~train]) != y[~train])
-        checks[f"errors on Golub's 34 test samples, {link}"] = errors
-    show("Checks", [{"check": name, "value": value} for name, value in checks.items()])
 
 
-def shuffled():
+def continuous_scores(model, train, test) -> dict:
+    X, y = test
+    variance = pd.concat([train[1], y]).var(ddof=0)
+    return {
+        "loss": np.square(y - model.predict(X)) / variance,
+        "base rate": np.square(y - train[1].mean()) / variance,
+    }
+
+
+def survival_scores(model, train, test) -> dict:
+    return {"loss": [1 - model.score(*test)], "base rate": [0.5]}
+
+
+SCORES = {
+    "classes": class_scores,
+    "ordinal": class_scores,
+    "continuous": continuous_scores,
+    "survival": survival_scores,
+}
+
+
+def held_out(study: Study, n_splits: int = 10) -> pd.Series:
+    """The mean of each score over the held-out samples."""
+    tables = []
+    for rows in list(study.splits())[:n_splits]:
+        train, test = (study.take(part) for part in rows)
+        model = study.estimator().fit(*train)
+        tables.append(pd.DataFrame(SCORES[study.kind](model, train, test)))
+    return pd.concat(tables).mean()
+
+
+def compared(ours: pd.Series, theirs: pd.Series, kind: str) -> float:
+    """A ratio of mean log losses or geometric mean squared errors; a gain in concordance."""
+    if kind == "survival":
+        return (theirs - ours).mean()
+    if kind == "continuous":
+        return np.exp(np.log(ours / theirs).mean())
+    return ours.mean() / theirs.mean()
+
+
+def against_peers(set_aside: bool) -> None:
+    peers = studies.peers().pivot(index="set", columns="method", values="loss")[GLMNET]
+    rows, ordered = [], []
+    for name in studies.names(set_aside):
+        study = studies.read(name)
+        if name not in peers.index and study.kind != "ordinal":
+            continue
+        scores = held_out(study)
+        if name in peers.index:
+            kind = study.kind.replace("ordinal", "classes")
+            rows.append({"study": name, "kind": kind, **scores.reindex(["loss", "error"])})
+            rows[-1] |= peers.loc[name].to_dict()
+        if study.kind == "ordinal":
+            unordered = held_out(replace(study, y=study.y.astype(str)))["loss"]
+            ordered.append({"study": name, "ordered": scores["loss"], "unordered": unordered})
+    show("Held-out losses", rows)
+    summary = []
+    for kind, table in pd.DataFrame(rows).groupby("kind"):
+        losses = np.log(table[GLMNET]) if kind == "continuous" else table[GLMNET]
+        better = losses.mean().idxmin()
+        figure = compared(table["loss"], table[better], kind)
+        summary.append({"kind": kind, "studies": len(table), "peer": better, "bayesdr": figure})
+    show("Over the better peer: ratio of losses, or gain in concordance", summary)
+    means = pd.DataFrame(ordered).mean(numeric_only=True)
+    show("Ordered classes: log loss", [*ordered, {"study": "mean", **means}])
+
+
+def shuffled(names: list[str]) -> None:
     """Labels are shuffled inside each fold of the first repeat, which keeps it stratified."""
-    means = {}
-    for name in BINARY:
-        study, tables, rng = load(name), [], np.random.default_rng(0)
-        splits = list(fixed_splits(study))[:5]
+    rows = []
+    for name in names:
+        study, rng, scores = studies.read(name), np.random.default_rng(0), []
         for _ in range(N_SHUFFLES):
-            y = codes(study)
-            for _, test in splits:
-                y[test] = rng.permutation(y[test])
-            tables.append(classify(study["X"], y, splits, with_loo=True))
-        means[name] = pd.concat(tables)[["loss", "base rate", "loo"]].mean()
-    means["mean"] = sum(means.values()) / len(means)
-    show("Shuffled labels: log loss", [{"study": name, **row} for name, row in means.items()])
+            y = study.y.astype(str)
+            for _, test in list(study.splits())[:5]:
+                y.iloc[test] = rng.permutation(y.iloc[test])
+            scores.append(held_out(replace(study, y=y), n_splits=5))
+        mean = pd.DataFrame(scores).mean()
+        rows.append({"study": name, "cost": mean["loss"] - mean["base rate"]})
+    rows.append({"study": "mean", "cost": np.mean([row["cost"] for row in rows])})
+    show("Shuffled labels: log loss less the base rate's", rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--set-aside", action="store_true")
     parser.add_argument("--shuffled", action="store_true")
-    (shuffled if parser.parse_args().shuffled else real)()
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
+    if arguments.shuffled:
+        shuffled(studies.BINARY)
+        shuffled(FOUR_CLASSES)
+    else:
+        against_peers(arguments.set_aside)

@@ -62,8 +62,8 @@ class Reduction(TransformerMixin, BaseEstimator):
         """
         raise NotImplementedError
 
-    def learner(self, X: Array, covariates: Array) -> "Learner":
-        """An object that fits this reduction to X many times."""
+    def learner(self, X: Array, covariates: Array, blocks: Array | None = None) -> "Learner":
+        """An object that fits this reduction to X many times. `blocks` codes each gene's block."""
         return Learner(self, X, covariates)
 
     def _stand_in(self, X: Array) -> tuple["Reduction", Array]:

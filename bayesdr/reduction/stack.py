@@ -34,7 +34,7 @@ class Stack(Reduction):
 
     term_names_: list[str]
 
-    def learner(self, X: Array, covariates: Array) -> Learner:
+    def learner(self, X: Array, covariates: Array, blocks: Array | None = None) -> Learner:
         return StackLearner(self, X, covariates)
 
     def term_names(self) -> list[str]:
