@@ -15,11 +15,12 @@ from sklearn.utils import column_or_1d
 from bayesdr._util.arrays import Array
 from bayesdr._util.limits import check_size
 from bayesdr._util.spelling import listed
-from bayesdr.preparation.inputs import DataWarning, Matrix, as_matrix, per_sample
+from bayesdr.preparation.inputs import DataWarning, Matrix, as_matrix
 from bayesdr.preparation.preparation import Preparation
 from bayesdr.responses.base import Response, kind_of, survival_table
 from bayesdr.samples.target import Kind, Target
 from bayesdr.study.covariates import Covariate, check_confounding, encode
+from bayesdr.study.tables import per_sample
 
 FEWEST_SAMPLES = 6
 FEWEST_GROUPS = 3
@@ -42,6 +43,7 @@ class Aligned:
     groups: pd.Series
     left_out: list[str]
     whole: pd.DataFrame | None = None
+    cohorts: pd.Series | None = None
 
     @cached_property
     def _prepared(self) -> dict[str, Any]:
@@ -49,7 +51,8 @@ class Aligned:
 
     def take(self, rows: Array) -> "Aligned":
         tables = self.y.iloc[rows], self.covariates.iloc[rows], self.groups.iloc[rows]
-        return Aligned(self.matrix.take(rows), *tables, [])
+        cohorts = None if self.cohorts is None else self.cohorts.iloc[rows]
+        return Aligned(self.matrix.take(rows), *tables, [], cohorts=cohorts)
 
     def detached(self) -> "Aligned":
         """The same, safe from later changes to the user's X. A memory map stays on disk."""
@@ -93,7 +96,14 @@ class Study:
 
 
 def align(
-    X: Any, y: Any, covariates: Any = None, groups: Any = None, kind: Kind | None = None
+    X: Any,
+    y: Any,
+    covariates: Any = None,
+    groups: Any = None,
+    kind: Kind | None = None,
+    *,
+    cohorts: Any = None,
+    scale: Any = "auto",
 ) -> Aligned:
     """Match y, covariates and groups to the rows of X, and leave out unlabelled samples."""
     if isinstance(X, Aligned):
@@ -117,6 +127,8 @@ def align(
         _groups(groups, matrix, ~unlabelled),
     ]
     aligned = Aligned(matrix, y, tables[0], tables[1], [])
+    if cohorts is not None:
+        aligned = replace(aligned, cohorts=_labels(cohorts, matrix, ~unlabelled, "cohorts"))
     left_out = [str(name) for name in matrix.samples[unlabelled]]
     if left_out:
         warnings.warn(
@@ -126,7 +138,7 @@ def align(
         )
         aligned = aligned.take(np.flatnonzero(~unlabelled))
     joined = _join_copies(aligned.matrix.values, aligned.groups)
-    return Aligned(aligned.matrix, aligned.y.infer_objects(), aligned.covariates, joined, left_out)
+    return replace(aligned, y=aligned.y.infer_objects(), groups=joined, left_out=left_out)
 
 
 def covariate_table(covariates: Any, matrix: Matrix, needed: Array | bool = True) -> pd.DataFrame:
@@ -146,13 +158,17 @@ def _groups(groups: Any, matrix: Matrix, needed: Array) -> pd.Series:
     if groups is None:
         names = matrix.samples if matrix.samples.is_unique else range(len(matrix.samples))
         return pd.Series([str(name) for name in names], index=matrix.samples)
-    table = per_sample(groups, matrix, "groups")[0]
+    return _labels(groups, matrix, needed, "groups")
+
+
+def _labels(values: Any, matrix: Matrix, needed: Array, what: str) -> pd.Series:
+    table = per_sample(values, matrix, what)[0]
     if table.shape[1] != 1:
-        raise ValueError(f"groups must be one column, not {table.shape[1]}.")
+        raise ValueError(f"{what} must be one column, not {table.shape[1]}.")
     if (absent := matrix.samples[needed & table.iloc[:, 0].isna().to_numpy()]).size:
         raise ValueError(
-            f"groups has no value for sample {listed(absent)}. Give a sample without replicates "
-            "a label of its own."
+            f"{what} has no value for sample {listed(absent)}. Give a sample that belongs with no "
+            "other a label of its own."
         )
     return table.iloc[:, 0].astype(str)
 
