@@ -27,7 +27,13 @@ DOUBT, DOUBT_WITH_FACTORS = 0.1, 0.2
 OVERLAP = 0.5
 
 
-def gene_effects(X: Array, target: Target) -> Effects:
+def gene_effects(
+    X: Array,
+    target: Target,
+    gaps: Array | None = None,
+    library_sizes: Array | None = None,
+    blocks: Array | None = None,
+) -> Effects:
     """The posterior of each gene's contrasts, one per column of `target.columns`."""
     design = Design.of(target)
     factors, links = _learn(X, design)
