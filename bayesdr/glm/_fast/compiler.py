@@ -6,7 +6,7 @@ the code is valid for data of any size.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
 from typing import Any
@@ -14,36 +14,13 @@ from typing import Any
 import pymc as pm
 from llvmlite import ir
 
+from bayesdr.glm._fast.functions import INT, REAL, Functions, declare
 from bayesdr.glm._fast.graph import Formula, formulas
-from bayesdr.glm._fast.machine import SPECIAL
+from bayesdr.glm._fast.machine import PREFIX
 from bayesdr.glm._fast.program import Layout
 
-REAL, INT = ir.DoubleType(), ir.IntType(64)
 POINTER = REAL.as_pointer()
-ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv", "and": "fmul"}
-COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "neq": "!="}
-LIBRARY = {name: f"llvm.{name}.f64" for name in ("exp", "log", "pow", "sqrt", "sin", "cos")}
-LIBRARY |= {"abs": "llvm.fabs.f64", "arctan2": "atan2"}
-NEUTRAL = {"add": 0.0, "maximum": float("-inf")}
-# Operations in terms of others; `f` applies an operation.
-DERIVED: dict[str, Callable[..., Any]] = {
-    "neg": lambda f, x: f("sub", -0.0, x),
-    "sqr": lambda f, x: f("mul", x, x),
-    "reciprocal": lambda f, x: f("truediv", 1.0, x),
-    "sign": lambda f, x: f("sub", f("gt", x, 0.0), f("lt", x, 0.0)),
-    "maximum": lambda f, x, y: f("switch", f("gt", x, y), x, y),
-    "minimum": lambda f, x, y: f("switch", f("lt", x, y), x, y),
-    "clip": lambda f, x, low, high: f("minimum", f("maximum", x, low), high),
-    "or": lambda f, x, y: f("maximum", x, y),
-    "invert": lambda f, x: f("sub", 1.0, x),
-    "isinf": lambda f, x: f("eq", f("abs", x), float("inf")),
-    "isnan": lambda f, x: f("invert", f("eq", x, x)),
-    "sigmoid": lambda f, x: f("reciprocal", f("add", 1.0, f("exp", f("neg", x)))),
-    "log1mexp": lambda f, x: f("log", f("neg", f("expm1", x))),
-    "softplus": lambda f, x: f(
-        "add", f("maximum", x, 0.0), f("log1p", f("exp", f("neg", f("abs", x))))
-    ),
-}
+NEUTRAL = {"add": 0.0, "maximum": float("-inf"), "and": 1.0}
 
 
 def compile_model(model: pm.Model) -> tuple[Layout, str]:
@@ -76,6 +53,7 @@ class Writer:
             argument.add_attribute("noalias")
         self.setup = ir.IRBuilder(self.function.append_basic_block())
         self.code = ir.IRBuilder(self.function.append_basic_block())
+        self.apply = Functions(self.code)
         self.memory, self.used = self.setup.alloca(POINTER), INT(1)
         self.total = self.variable(REAL(0))  # of all that is written: finite if everything is
         self.index: dict[str, Any] = {}
@@ -143,12 +121,14 @@ class Writer:
     def finish(self, check: bool = True) -> None:
         """Return 1 if `check` finds a value that is not finite, and −1 if memory is short."""
         setup, code = self.setup, self.code
-        memory = setup.call(self.declare("malloc", POINTER, INT), [setup.mul(self.used, INT(8))])
+        malloc = declare(self.module, PREFIX + "malloc", POINTER, INT)
+        malloc.return_value.add_attribute("noalias")
+        memory = setup.call(malloc, [setup.mul(self.used, INT(8))])
         setup.store(memory, self.memory)
         with setup.if_then(setup.icmp_unsigned("==", memory, POINTER(None))):
             setup.ret(INT(-1))
         setup.branch(self.function.blocks[1])
-        code.call(self.declare("free", ir.VoidType(), POINTER), [memory])
+        code.call(declare(self.module, PREFIX + "free", ir.VoidType(), POINTER), [memory])
         size = self.apply("abs", code.load(self.total))
         failed = code.fcmp_unordered("==", size, REAL(float("inf")))
         code.ret(code.zext(failed, INT) if check else INT(0))
@@ -162,25 +142,8 @@ class Writer:
         array = self.stored.get(formula) or self.inputs.get((formula.op, formula.value))
         if array:
             return self.code.load(self.at(*array))
+        self.apply.inline = "obs" in self.index
         return self.apply(formula.op, *map(self.read, formula.args))
-
-    def apply(self, op: str, *values: Any) -> Any:
-        code, args = self.code, [REAL(x) if isinstance(x, float) else x for x in values]
-        if op in ARITHMETIC:
-            return reduce(getattr(code, ARITHMETIC[op]), args)
-        if op in COMPARISONS:
-            return code.uitofp(code.fcmp_ordered(COMPARISONS[op], *args), REAL)
-        if op == "switch":
-            return code.select(code.fcmp_ordered("!=", args[0], REAL(0)), *args[1:])
-        if op in DERIVED:
-            return DERIVED[op](self.apply, *args)
-        if op in LIBRARY:
-            name = LIBRARY[op]
-        elif op in SPECIAL:
-            name, args = f"scipy_{op}", [*args, ir.IntType(32)(0)]  # Cython adds a flag
-        else:
-            raise NotImplementedError(f"bayesdr cannot compile the function {op}.")
-        return code.call(self.declare(name, REAL, *(arg.type for arg in args)), args)
 
     def accumulate(self, op: str, cell: Any, value: Any) -> None:
         old = self.code.load(cell)
@@ -228,7 +191,3 @@ class Writer:
 
     def cells(self, dims: Sequence[str]) -> Any:
         return reduce(self.setup.mul, (self.sizes[dim] for dim in dims), INT(1))
-
-    def declare(self, name: str, result: Any, *arguments: Any) -> Any:
-        known = self.module.globals.get(name)
-        return known or ir.Function(self.module, ir.FunctionType(result, arguments), name)

@@ -1,14 +1,31 @@
-"""From LLVM source to machine code for this processor, and from that to callable addresses."""
+"""From LLVM source to machine code for this processor, and from that to callable addresses.
+
+LLVM ends the process if it lacks a symbol or executable memory, so `link` first checks for both.
+"""
 
 import ctypes
-from functools import cache
+import os
+from dataclasses import dataclass
 from typing import Any
 
 import llvmlite.binding as llvm
-from scipy.special import cython_special
 
-# Functions that compiled code takes from SciPy.
-SPECIAL = ("erf", "erfc", "erfcx", "expm1", "gammaln", "i0", "i0e", "i1", "i1e", "log1p")
+# Compiled code calls the C library under names of our own, which LLVM leaves as they are.
+PREFIX = "bayesdr_"
+# What LLVM may call of its own accord, to fill or copy memory and to grow the stack.
+IMPLIED = ("memset", "memcpy", "memmove", "bzero", "__chkstk")
+
+
+class Refused(Exception):
+    """The model holds something that the compiler does not understand, or it cannot run here."""
+
+
+@dataclass(frozen=True)
+class ObjectFile:
+    """Machine code, and the names of the functions that it calls."""
+
+    code: bytes
+    symbols: tuple[str, ...]
 
 
 def processor() -> tuple[str, str, str]:
@@ -17,7 +34,7 @@ def processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
-def assemble(source: str) -> bytes:
+def assemble(source: str) -> ObjectFile:
     """Optimise LLVM source into an object file."""
     machine = _machine()
     with llvm.create_context() as context, llvm.parse_assembly(source, context) as module:
@@ -28,17 +45,31 @@ def assemble(source: str) -> bytes:
         options.loop_interleaving = True
         passes = llvm.create_pass_builder(machine, options)
         passes.getModulePassManager().run(module, passes)
-        return machine.emit_object(module)
+        declared = [function.name for function in module.functions if function.is_declaration]
+        code = machine.emit_object(module)
+    called = [name for name in declared if not name.startswith("llvm.")]
+    return ObjectFile(code, (*called, *(name for name in IMPLIED if name.encode() in code)))
 
 
-def link(code: bytes) -> Any:
+def link(file: ObjectFile) -> Any:
     """Load an object file. Its functions last as long as the engine that is returned."""
-    _register_special()
+    llvm.check_jit_execution()
+    for symbol in file.symbols:
+        llvm.add_symbol(symbol, _address(symbol))
     context = llvm.create_context()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", context), _machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(file.code))
     engine.finalize_object()
     return engine
+
+
+def _address(symbol: str) -> int:
+    # On POSIX, None stands for the libraries that Python has loaded, the maths library among them.
+    for library in ["ucrtbase", "ntdll"] if os.name == "nt" else [None]:
+        function = getattr(ctypes.CDLL(library), symbol.removeprefix(PREFIX), None)
+        if function is not None:
+            return ctypes.cast(function, ctypes.c_void_p).value or 0
+    raise Refused(f"the symbol {symbol}, which is not in the C library")
 
 
 def _machine() -> Any:
@@ -46,15 +77,3 @@ def _machine() -> Any:
     llvm.initialize_native_asmprinter()
     triple, name, features = processor()
     return llvm.Target.from_triple(triple).create_target_machine(name, features, jit=True)
-
-
-@cache
-def _register_special() -> None:
-    signature = b"double (double, int __pyx_skip_dispatch)"
-    api: Any = ctypes.pythonapi
-    call = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    pointer = call(("PyCapsule_GetPointer", api))
-    for key, capsule in cython_special.__pyx_capi__.items():
-        name = key.removeprefix("__pyx_fuse_").lstrip("0123456789")
-        if name in SPECIAL and f'"{signature.decode()}"' in repr(capsule):
-            llvm.add_symbol(f"scipy_{name}", pointer(capsule, signature))
