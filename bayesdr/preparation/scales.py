@@ -1,0 +1,164 @@
+"""What the numbers of a study are. This is read once, without y, and shared by all folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import hint, listed, option
+from bayesdr.preparation.block import has_values
+from bayesdr.preparation.broken import broken_samples
+from bayesdr.preparation.evidence import guess_scale, in_reads, missing_code, zeros_are_low_values
+from bayesdr.preparation.inputs import Matrix
+from bayesdr.preparation.steps import spread_evenly
+
+#: Each scale, and what is said of a study that is on it.
+SCALES = {
+    "counts": "X was treated as counts: divided by library size and logged (log2 counts per "
+    "million).",
+    "abundances": "X was treated as abundances such as TPM: divided by library size and logged "
+    "(log2 parts per million).",
+    "intensities": "X was treated as unlogged intensities or concentrations: logged (log2), but "
+    "not normalised.",
+    "concentrations": "X was treated as unlogged concentrations or normalised expression: logged "
+    "(log2), but not normalised.",
+    "logged": "",
+    "as_is": "",
+}
+MOST_GENES = 2000
+MOST_SAMPLES = 300
+# Libraries are shallow if the median count, zeros apart, is below this.
+SHALLOW = 15
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How to take one block's numbers.
+
+    Attributes
+    ----------
+    name : one of `SCALES`.
+    missing_code : a value that stands for "not measured".
+    offset : what is added to concentrations before the log, so that zero is a low value.
+    shallow : whether these are counts so low that every read matters.
+    """
+
+    name: str
+    missing_code: float | None = None
+    offset: float = 0.0
+    shallow: bool = False
+
+    @property
+    def has_libraries(self) -> bool:
+        return self.name in ("counts", "abundances")
+
+    @property
+    def takes_log(self) -> bool:
+        return self.name not in ("logged", "as_is")
+
+
+@dataclass(frozen=True, eq=False)
+class ScaleReading:
+    """The `scales` by block, the `broken` samples' rows with the reason for each, and notes."""
+
+    scales: dict[str, Scale]
+    broken: dict[int, str]
+    notes: list[str]
+
+
+def about(block: str, sentence: str) -> str:
+    """A sentence on X, made one on this block if X has several."""
+    return f"Block {block!r}: {sentence.replace('X was', 'It was')}" if block else sentence
+
+
+def chosen_scale(scale: Any, counts: Any) -> Any:
+    """An estimator's `scale` and `counts` as one setting."""
+    if counts not in (True, False, "auto"):
+        raise ValueError(f"counts must be True, False or 'auto', not {counts!r}.")
+    if counts == "auto":
+        return scale
+    meant = "counts" if counts else "as_is"
+    if scale not in ("auto", meant):
+        raise ValueError(f"counts={counts} contradicts scale={scale!r}; give only the scale.")
+    return meant
+
+
+def read_scale(matrix: Matrix, scale: Any = "auto") -> ScaleReading:
+    """Decide each block's scale, and find the samples that are not on it.
+
+    `scale` is "auto", one of `SCALES`, or a dict of those by block. With "auto", a scale that the
+    file declared is used if the numbers still fit it.
+    """
+    blocks = matrix.split()
+    asked = _asked(scale, list(blocks))
+    scales, broken, notes = {}, {}, []
+    present = {name: has_values(block.values) for name, block in blocks.items()}
+    for row in np.flatnonzero(~np.any(list(present.values()), axis=0)):
+        broken[int(row)] = "has no values"
+    for name, block in blocks.items():
+        rows = np.flatnonzero(present[name])
+        if not rows.size:
+            raise ValueError(about(name, "X has no values: all are missing (NaN)."))
+        genes = spread_evenly(block.values.shape[1], MOST_GENES)
+        faults = broken_samples(block.values, rows, genes)
+        broken |= {row: f"{why} in block {name!r}" if name else why for row, why in faults.items()}
+        sound = np.setdiff1d(rows, list(faults))
+        seen = block.values[sound[spread_evenly(len(sound), MOST_SAMPLES)], genes].astype(float)
+        try:
+            scales[name] = _read(
+                seen, block.values[sound[:20]], asked[name], matrix.hints.get(name)
+            )
+        except ValueError as error:
+            raise ValueError(about(name, str(error))) from None
+        notes += [about(name, note) for note in _notes(scales[name], seen)]
+    return ScaleReading(scales, dict(sorted(broken.items())), notes)
+
+
+def _asked(scale: Any, blocks: list[str]) -> dict[str, str]:
+    by_block = scale if isinstance(scale, Mapping) else dict.fromkeys(blocks, scale)
+    by_block = {str(name): value for name, value in by_block.items()}
+    if unknown := [name for name in by_block if name not in blocks]:
+        has = f"the blocks {listed(blocks)}" if any(blocks) else "no blocks"
+        raise ValueError(f"scale names the block {listed(unknown)}, but X has {has}.")
+    for value in by_block.values():
+        if not isinstance(value, str) or value not in ("auto", *SCALES):
+            raise ValueError(f"Unknown scale {value!r}. {hint(str(value), ['auto', *SCALES])}")
+    return {name: by_block.get(name, "auto") for name in blocks}
+
+
+def _read(seen: Array, whole_rows: Array, asked: str, declared: str | None) -> Scale:
+    """The scale of a block, from a spread of its values and a few samples with every gene."""
+    if asked == "as_is":
+        return Scale(asked)
+    code = missing_code(seen)
+    if code:
+        seen = np.where(seen == code, np.nan, seen)
+    name = guess_scale(seen, whole_rows, declared) if asked == "auto" else asked
+    positive = seen[seen > 0]
+    if name in ("logged", "as_is"):
+        return Scale(name, code)
+    if not positive.size or (seen < 0).mean() > 0.01:
+        raise ValueError(
+            f"X was said to be {name}, but it has negative values or none above zero. If it is "
+            f"logged already, pass {option('scale', 'logged')}."
+        )
+    if name == "concentrations" and zeros_are_low_values(seen):
+        return Scale(name, code or None, offset=float(np.quantile(positive, 0.05)))
+    if name in ("intensities", "concentrations"):
+        return Scale(name, code or None)
+    if name == "counts" and not (declared == "counts" or in_reads(positive)):
+        name = "abundances"
+    shallow = name == "counts" and bool(np.median(positive) < SHALLOW)
+    return Scale(name, code or None, shallow=shallow)
+
+
+def _notes(scale: Scale, seen: Array) -> list[str]:
+    notes = [SCALES[scale.name]] if scale.takes_log else []
+    zeros_missing = scale.takes_log and not scale.has_libraries and not scale.offset
+    if scale.missing_code == 0 or (zeros_missing and (seen == 0).any()):
+        notes.append("Zeros were taken as not detected, and so as missing.")
+    if scale.missing_code:
+        notes.append(f"The value {scale.missing_code:g} was taken as a code for missing.")
+    return notes
