@@ -93,8 +93,8 @@ def _dispersions(seen: Array) -> tuple[Array, Array]:
 def _small_whole_numbers(seen: Array) -> str:
     """Tell low counts from percentages, genotypes and scores.
 
-    A count's variance is at least its mean, and their ratio does not fall as the mean rises. A
-    bounded scale's ratio does fall, and its values crowd towards the bound.
+    A count's variance is at least its mean, their ratio does not fall as the mean rises, and weak
+    genes are often 0 or 1. A bounded scale's ratio does fall, and its values crowd at the bound.
     """
     seen = np.where((seen < 0) | (seen > LARGEST_BOUNDED), np.nan, seen)
     largest = np.nanmax(seen)
@@ -104,7 +104,10 @@ def _small_whole_numbers(seen: Array) -> str:
     third = max(len(means) // 3, 1)
     weak, strong = np.median(ratios[:third]), np.median(ratios[-third:])
     crowded = (seen > 0.8 * largest).sum() > 0.5 * ((seen > 0.6 * largest).sum())
-    if strong < 0.7 or strong < 0.7 * weak or crowded:
+    # P(0 or 1) = (1 + mean) exp(−mean) for a Poisson count; copy numbers have far fewer.
+    expected = len(seen) * ((1 + means) * np.exp(-means)).sum()
+    avoids_zero = (seen <= 1).sum() < expected / 2 - 10
+    if strong < 0.7 or strong < 0.7 * weak or crowded or avoids_zero:
         return "as_is"
     totals = np.nansum(seen, axis=1)
     # If genes were independent, the totals' variance would be the sum of theirs.

@@ -79,13 +79,10 @@ def _notes(block: Block, batch: Batch) -> list[str]:
         notes.append(f"{len(block.kept):,} of {len(block.offered):,} genes were kept.")
     rows, columns = batch.wild
     if rows.size:
-        places = [
-            f"{gene} in {sample}"
-            for gene, sample in zip(block.genes[columns], batch.samples[rows], strict=True)
-        ]
         notes.append(
             f"{counted(rows.size, 'value')} far outside the gene's range "
-            f"{'was' if rows.size == 1 else 'were'} treated as missing: {joined(places, 5)}."
+            f"{'was' if rows.size == 1 else 'were'} treated as missing, in "
+            f"{joined(block.genes[np.unique(columns)], 5)}."
         )
     if batch.gaps is not None and (n_gaps := batch.gaps.sum() - rows.size):
         fill = next(step for step in block.steps if isinstance(step, Fill))

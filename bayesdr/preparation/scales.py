@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import hint, listed, option
@@ -12,6 +13,7 @@ from bayesdr.preparation.block import has_values
 from bayesdr.preparation.broken import broken_samples
 from bayesdr.preparation.evidence import guess_scale, in_reads, missing_code, zeros_are_low_values
 from bayesdr.preparation.inputs import Matrix
+from bayesdr.preparation.libraries import totals
 from bayesdr.preparation.steps import spread_evenly
 
 #: Each scale, and what is said of a study that is on it.
@@ -29,6 +31,9 @@ SCALES = {
 }
 MOST_GENES = 2000
 MOST_SAMPLES = 300
+WHOLE_SAMPLES = 10
+# A larger share of odd samples is a part of the study, not a few slips.
+MOST_BROKEN = 0.2
 # Libraries are shallow if the median count, zeros apart, is below this.
 SHALLOW = 15
 
@@ -85,35 +90,60 @@ def chosen_scale(scale: Any, counts: Any) -> Any:
     return meant
 
 
-def read_scale(matrix: Matrix, scale: Any = "auto") -> ScaleReading:
+def read_scale(matrix: Matrix, scale: Any = "auto", cohorts: Array | None = None) -> ScaleReading:
     """Decide each block's scale, and find the samples that are not on it.
 
     `scale` is "auto", one of `SCALES`, or a dict of those by block. With "auto", a scale that the
-    file declared is used if the numbers still fit it.
+    file declared is used if the numbers still fit it. Given `cohorts`, a label for each sample, a
+    sample is compared only with its own cohort.
     """
     blocks = matrix.split()
     asked = _asked(scale, list(blocks))
-    scales, broken, notes = {}, {}, []
+    cohorts = np.zeros(len(matrix.samples)) if cohorts is None else np.asarray(cohorts)
     present = {name: has_values(block.values) for name, block in blocks.items()}
-    for row in np.flatnonzero(~np.any(list(present.values()), axis=0)):
-        broken[int(row)] = "has no values"
+    empty = ~np.any(list(present.values()), axis=0)
+    scales, broken, notes = {}, dict.fromkeys(np.flatnonzero(empty).tolist(), "has no values"), []
     for name, block in blocks.items():
-        rows = np.flatnonzero(present[name])
-        if not rows.size:
-            raise ValueError(about(name, "X has no values: all are missing (NaN)."))
-        genes = spread_evenly(block.values.shape[1], MOST_GENES)
-        faults = broken_samples(block.values, rows, genes)
-        broken |= {row: f"{why} in block {name!r}" if name else why for row, why in faults.items()}
-        sound = np.setdiff1d(rows, list(faults))
-        seen = block.values[sound[spread_evenly(len(sound), MOST_SAMPLES)], genes].astype(float)
+        rows, declared = np.flatnonzero(present[name]), matrix.hints.get(name)
         try:
-            scales[name] = _read(
-                seen, block.values[sound[:20]], asked[name], matrix.hints.get(name)
-            )
+            scales[name], faults, said = _read_block(block, rows, cohorts, asked[name], declared)
         except ValueError as error:
             raise ValueError(about(name, str(error))) from None
-        notes += [about(name, note) for note in _notes(scales[name], seen)]
+        broken |= {row: f"{why} in block {name!r}" if name else why for row, why in faults.items()}
+        notes += [about(name, note) for note in said]
     return ScaleReading(scales, dict(sorted(broken.items())), notes)
+
+
+def _read_block(
+    block: Matrix, rows: Array, cohorts: Array, asked: str, declared: str | None
+) -> tuple[Scale, dict[int, str], list[str]]:
+    """The scale of these rows of a block, those that are broken, and notes."""
+    X = block.values
+    if not rows.size:
+        raise ValueError("X has no values: all are missing (NaN).")
+    code, faults, notes = missing_code(_spread_of(X, rows)), {}, []
+    for cohort in pd.unique(cohorts[rows]):
+        own = rows[cohorts[rows] == cohort]
+        found = broken_samples(X, own, code)
+        if len(found) <= max(2, MOST_BROKEN * len(own)):
+            faults |= found
+        else:
+            notes.append(
+                f"{len(found):,} of {len(own):,} samples are constant or on another scale than "
+                f"the rest. If they come from another platform, pass {option('cohorts')}."
+            )
+    sound = np.setdiff1d(rows, list(faults))
+    seen = _spread_of(X, sound)
+    scale = _read(seen, X[sound[spread_evenly(len(sound), WHOLE_SAMPLES)]], asked, declared)
+    if scale.has_libraries:
+        faults |= {int(row): "has no reads" for row in rows[totals(X)[rows] == 0]}
+    return scale, faults, _notes(scale, seen) + notes
+
+
+def _spread_of(X: Array, rows: Array) -> Array:
+    """Enough of these samples and of the genes to judge the scale by."""
+    rows = rows[spread_evenly(len(rows), MOST_SAMPLES)]
+    return np.asarray(X[rows, spread_evenly(X.shape[1], MOST_GENES)], dtype=float)
 
 
 def _asked(scale: Any, blocks: list[str]) -> dict[str, str]:

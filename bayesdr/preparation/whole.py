@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesdr._util.arrays import Array, moments
 from bayesdr._util.spelling import listed
-from bayesdr._util.text import counted
+from bayesdr._util.text import counted, joined
 from bayesdr.preparation.block import Block, has_values
 from bayesdr.preparation.gaps import Fill
 from bayesdr.preparation.gene_names import distinct_labels, panel_positions, with_unique_genes
@@ -127,6 +127,22 @@ class Preparation:
         lacks_most = known < self.usual_known / 2
         prepared.distance[:] = np.where(lacks_most, np.inf, self.novelty.distance(prepared.X))
         return prepared
+
+    def wild_note(self, prepared: Prepared, samples: pd.Index) -> list[str]:
+        """A sentence that names the wild values of these samples, if they have any."""
+        rows, columns = prepared.wild_cells
+        places = [
+            f"{self.genes[column]} in sample {samples[row]}"
+            for row, column in zip(rows, columns, strict=True)
+        ]
+        return (
+            [f"Treated as missing, being far out of range: {joined(places, 5)}."] if places else []
+        )
+
+    @property
+    def counts(self) -> Any:
+        """Until its callers have moved to `unit` and `parts`."""
+        return self.parts[0].libraries
 
     def _blocks_of(self, matrix: Matrix) -> dict[str, Matrix]:
         given = matrix.split()
