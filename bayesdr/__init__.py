@@ -14,11 +14,15 @@ _MODULES = {
     "plots": "report.plots",
     "priors": "glm.priors",
     "reduction": "reduction",
+    "responses": "responses",
 }
 _NAMES = {
     "BayesDRClassifier": "estimators.classifier",
     "BayesDRRegressor": "estimators.regressor",
     "BayesDRSurvival": "estimators.survival",
+    "Component": "glm.components",
+    "RandomIntercept": "glm.components",
+    "DataWarning": "preparation.inputs",
     "load": "saving.file",
     "read_annotation": "data.readers",
     "read_expression": "data.readers",

@@ -20,7 +20,7 @@ from studies import load
 
 from bayesdr.genes import higher_criticism
 from bayesdr.genes.effects import gene_effects
-from bayesdr.samples.target import Target
+from bayesdr.responses import as_target
 
 MAIN = ["singh", "golub", "all_bcrabl", "alon"]
 OTHERS = ["gravier", "khan", "nci60", "riboflavin", "bladderbatch"]
@@ -91,7 +91,7 @@ def run(names: list[str], setting: Setting, repeats: int, sva: bool = False) -> 
     with tempfile.TemporaryDirectory() as folder:
         for i, (X, y, truth) in enumerate(studies(names, setting, repeats)):
             np.r_[X.shape, y, X.ravel()].tofile(f"{folder}/{i}.study")
-            effects = gene_effects(X, Target.of(y))
+            effects = gene_effects(X, as_target(y))
             mean, (lower, upper) = effects.mean[0], effects.interval(0.9)
             top = np.argsort(-np.abs(mean) / effects.scale)[:TOP]
             runs.append(
@@ -186,7 +186,7 @@ def speed() -> None:
         X = rng.standard_normal((n, genes), np.float32)
         X += rng.standard_normal((n, 30), np.float32) @ rng.standard_normal((30, genes), np.float32)
         start = time.process_time()
-        effects = gene_effects(X, Target.of(np.arange(n) % 2))
+        effects = gene_effects(X, as_target(np.arange(n) % 2))
         effects.interval(0.9), effects.selected(FDR)
         rows.append([f"{n:,} × {genes:,}", f"{time.process_time() - start:.2f}"])
     table("Effects, intervals and selection", ["samples × genes", "CPU seconds"], rows)

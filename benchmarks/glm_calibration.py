@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesdr._util.arrays import Array
 from bayesdr.glm import FAMILIES, GLM, Posterior, priors
+from bayesdr.responses import as_target
 from bayesdr.samples.target import Target
 
 RUN: dict[str, Any] = {"draws": 400, "chains": 1, "tune": 200}
@@ -32,10 +33,10 @@ def respond(family: str, eta: Array, rng: np.random.Generator) -> Target:
     n = len(eta)
     if family == "survival":
         event, end = rng.exponential(np.exp(-eta)) ** (1 / 1.5), rng.exponential(3, n)
-        return Target.of(np.minimum(event, end), event=event < end)
+        return as_target(np.minimum(event, end), event=event < end)
     if family.startswith("normal"):
         slope = 0.3 if family == "normal_varying" else 0
-        return Target.of(rng.normal(eta, np.exp(slope * (eta - eta.mean()) / eta.std())))
+        return as_target(rng.normal(eta, np.exp(slope * (eta - eta.mean()) / eta.std())))
     if family == "softmax":
         y = (eta + rng.gumbel(size=eta.shape)).argmax(axis=1)
     else:
@@ -63,7 +64,9 @@ def gamma_coverage(family: str, prior: priors.Prior, seed: int) -> float:
     else:
         gamma = rng.normal(0, prior.parameters()["scale"], 4)
     eta = np.tensordot(gamma, terms, (0, 1)) + rng.normal(0, 0.5, terms.shape[2:])
-    posterior = GLM(family, prior, terms, respond(family, eta, rng)).sample(seed=seed, **RUN)
+    posterior = GLM(FAMILIES[family], prior, terms, respond(family, eta, rng)).sample(
+        seed=seed, **RUN
+    )
     return covers(posterior.flat("gamma"), gamma)
 
 
@@ -76,8 +79,8 @@ def band_coverage(baseline: str, seed: int) -> tuple[float, float]:
     share = 1 - rng.random(150) ** (1 / risk)
     event = reference[(share * (len(reference) - 1)).astype(int)]
     end = rng.uniform(0, 2 * np.quantile(reference, 0.9), 150)
-    target = Target.of(np.minimum(event, end), event=event < end)
-    posterior = GLM("survival", "stacking", terms, target).sample(seed=seed, **RUN)
+    target = as_target(np.minimum(event, end), event=event < end)
+    posterior = GLM(FAMILIES["survival"], "stacking", terms, target).sample(seed=seed, **RUN)
     curves = posterior.survival(posterior.eta(terms), np.quantile(reference, levels))
     truth = (1 - levels) ** risk[:, None]
     return covers(curves, truth), float(np.abs(curves.mean(axis=0) - truth).mean())
@@ -86,7 +89,7 @@ def band_coverage(baseline: str, seed: int) -> tuple[float, float]:
 def timed(family: str, *shape: int) -> tuple[float, Posterior]:
     rng = np.random.default_rng(0)
     terms = correlated(rng, *shape)
-    glm = GLM(family, "stacking", terms, respond(family, 2 * terms.mean(axis=1), rng))
+    glm = GLM(FAMILIES[family], "stacking", terms, respond(family, 2 * terms.mean(axis=1), rng))
     glm.program()
     start = time.process_time()
     posterior = glm.sample()

@@ -15,7 +15,7 @@ from bayesdr.cli.reading import read_files
 from bayesdr.cli.study import check_roles, configured, read_study
 from bayesdr.evaluation.candidates import unsuited
 from bayesdr.report.tables import ENDINGS, as_text, export_table
-from bayesdr.responses.base import Response
+from bayesdr.responses import learn_response
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -31,7 +31,7 @@ def compare(out: Path | None, plot: Path | None, **given: Any) -> None:
     inputs = read_files(given, with_sheet=True)
     data, kind = read_study(inputs, given)
 
-    response, models, left_out = Response.learn(data.y, kind, given["positive"]), {}, {}
+    response, models, left_out = learn_response(data.y, kind, given["positive"]), {}, {}
     stems = [spec.name for spec in specs]
     for source, spec in zip(sources, specs, strict=True):
         name = spec.name if stems.count(spec.name) == 1 else source

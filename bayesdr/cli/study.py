@@ -10,8 +10,7 @@ from bayesdr._util.spelling import listed
 from bayesdr._util.text import joined
 from bayesdr.cli.console import say
 from bayesdr.cli.reading import Files
-from bayesdr.responses.base import kind_of
-from bayesdr.samples.target import Kind
+from bayesdr.responses import Kind, kind_of
 from bayesdr.study.study import Aligned, align
 
 

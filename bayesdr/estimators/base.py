@@ -1,52 +1,291 @@
-"""What the three estimators give once fitted: predictions and gene scores, with labels."""
+"""What the three estimators share: their arguments, `fit`, and all that a fitted model gives."""
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.intervals import IntervalKind, check_probability
 from bayesdr._util.spelling import listed
-from bayesdr.estimators import inference
-from bayesdr.estimators.model import Model
+from bayesdr.estimators import inference, tables
+from bayesdr.estimators.fit import Fit
+from bayesdr.estimators.fitted import Fitted
 from bayesdr.estimators.new_samples import NewSamples, new_covariates, new_samples
+from bayesdr.estimators.prediction import inputs_of
+from bayesdr.estimators.recipe import Recipe
 from bayesdr.genes.table import GeneScores, annotated
-from bayesdr.glm.predictive import Predictive
+from bayesdr.glm import Component, Family
 from bayesdr.preparation.gene_names import positions
 from bayesdr.preparation.inputs import as_matrix
-from bayesdr.reduction.signal import SignalTest
-from bayesdr.study.study import Aligned, align
+from bayesdr.reduction import NoGenes, as_reduction
+from bayesdr.responses import Kind, Response
+from bayesdr.study.study import Aligned, Encoding, Study, align, as_study
 
 if TYPE_CHECKING:
-    from bayesdr.evaluation.signature import Signature
-    from bayesdr.report.summary import Summary
+    import pymc as pm
 
-#: Summarises the predictive distribution of some samples, one row each.
-type Describe = Callable[[Predictive], pd.DataFrame]
+SHARED_PARAMETERS = """prior : name, dict or object from `bayesdr.priors`, optional
+        The prior on γ. By default: stacking for `Stack`, the horseshoe for `SVD`, else Student-t.
+    intercept_prior, covariate_prior : the same forms, optional
+        By default Normal(0, 2.5) and Normal(0, 1.5), in units of the linear predictor.
+    family : name or instance from `bayesdr.responses`, or your own, optional
+        The likelihood.
+    components : list, optional
+        Further summands of the linear predictor: `RandomIntercept`, or your own `Component`.
+    covariates : list of names, optional
+        Columns of X that are covariates and not genes, as scikit-learn's searches need them.
+    screen : int or "hc", optional
+        Keep this many top genes, or those past the higher-criticism threshold, in every fold.
+    degree : 1 or 2
+        2 adds the squares and products of the terms.
+    crossfit : bool
+        False fits the GLM to terms that have seen y, which makes it overconfident. For teaching.
+    scale : "auto", "counts", "abundances", "intensities", "logged" or "as_is"
+        What the numbers in X are; with several omics, a dict by block.
+    counts : "auto" or bool
+        Short for `scale`: True is "counts", and False is "as_is".
+    genes : list, optional
+        Use only these genes.
+    missing_genes : "error" or "fill"
+        What to do when new samples lack some of the model's genes.
+    backend : "auto" or "pymc"
+        "pymc" samples through PyMC's and nutpie's public interfaces alone. "auto" does so too,
+        unless the model is a built-in one, which is compiled to start some seconds sooner.
+    draws, chains : int
+        The size of the posterior sample.
+    n_resamples : int
+        Half-samples behind the intervals on probabilities and on gene relevance.
+    n_jobs : int, optional
+        joblib workers for permutations and half-samples. Results do not depend on it.
+    random_state : int or None
+        Seeds the folds, the sampler and the resampling."""
 
 
-class BayesDR(TransformerMixin, Model):
-    """The base of the classifier, the regressor and the survival model."""
+@dataclass(repr=False, eq=False)
+class BayesDR(TransformerMixin, BaseEstimator):
+    """A supervised reduction with a Bayesian GLM on its cross-fitted terms.
 
-    #: Whether `predict_summary` needs the half-sample reductions.
-    _spread: ClassVar[bool] = True
+    The constructor's arguments are the fields below, and those of the subclass.
+    """
 
-    def _describe(self, prob: float) -> Describe:
-        raise NotImplementedError
+    kind: ClassVar[Kind]
+    # Where scikit-learn's metadata routing is on, covariates reach `fit` and `score` unasked.
+    __metadata_request__fit: ClassVar = {"covariates": True}
+    __metadata_request__score: ClassVar = {"covariates": True}
 
-    def _table(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
-        joined = self._per_response(tables)
-        return joined if len(tables) == 1 else pd.concat(joined, names=["response"])
+    reduction: Any = "auto"
+    _: KW_ONLY
+    intercept_prior: Any = None
+    covariate_prior: Any = None
+    family: str | Family | None = None
+    components: Sequence[Component] | None = None
+    covariates: Any = None
+    screen: int | str | None = None
+    degree: int = 1
+    crossfit: bool = True
+    scale: Any = "auto"
+    counts: bool | str = "auto"
+    genes: Any = None
+    missing_genes: str = "error"
+    backend: str = "auto"
+    draws: int = 1000
+    chains: int = 4
+    n_resamples: int = 100
+    n_jobs: int | None = None
+    random_state: int | None = 0
 
-    def _new(self, X: Any, covariates: Any, warn: bool = True) -> NewSamples:
-        fits, fill = self._fits, self.missing_genes == "fill"
-        return new_samples(X, covariates, self.encoding_, fits, fill, type(self).__name__, warn)
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{shared}", SHARED_PARAMETERS)
+
+    # Fitting
+
+    def fit(
+        self, X: Any, y: Any = None, covariates: Any = None, groups: Any = None, cohorts: Any = None
+    ) -> Self:
+        """Fit the reduction, and sample the GLM's posterior.
+
+        Parameters
+        ----------
+        X : samples × genes; an array, sparse matrix, DataFrame, DataArray or AnnData. Several
+            omics are a dict of those, or a MuData.
+        y, covariates, groups, cohorts : one row per sample, matched by id where both sides have
+            ids; or names of columns of X, or of an AnnData's `obs`. Groups mark pairs and
+            replicates. Cohorts mark studies or platforms, which are aligned with each other.
+
+        Returns
+        -------
+        The estimator.
+
+        Examples
+        --------
+        >>> X, y = bdr.datasets.load_leukemia()
+        >>> model = bdr.BayesDRClassifier().fit(X, y)
+        """
+        Recipe.checked(self)
+        if isinstance(X, Aligned):
+            return self._fit(X)
+        return self._fit(self._aligned(X, y, covariates, groups, cohorts).detached())
+
+    def build(
+        self,
+        X: Any,
+        y: Any,
+        covariates: Any = None,
+        groups: Any = None,
+        cohorts: Any = None,
+        response: str | None = None,
+    ) -> "pm.Model":
+        """The PyMC model that `fit` would sample, without sampling it or changing the estimator.
+
+        Returns
+        -------
+        A `pymc.Model` on the cross-fitted terms. Name the `response` if there are several.
+
+        Examples
+        --------
+        >>> with bdr.BayesDRClassifier().build(X, y):
+        ...     prior = pm.sample_prior_predictive()
+        """
+        recipe, data = Recipe.checked(self), self._aligned(X, y, covariates, groups, cohorts)
+        study = self._study(data)
+        unfitted = Fitted(self, study.encoding, [], data)
+        _, terms, glm = recipe.glm(data, study, study.targets[unfitted.position(response)])
+        return glm.pymc_model(inference.labels(unfitted, terms, glm.components))
+
+    def _aligned(self, X: Any, y: Any, covariates: Any, groups: Any, cohorts: Any) -> Aligned:
+        covariates = self.covariates if covariates is None else covariates
+        return align(X, y, covariates, groups, self.kind, cohorts=cohorts, scale=self.named_scale)
+
+    @property
+    def named_scale(self) -> Any:
+        """What `scale` and `counts` together say about the numbers."""
+        if self.counts not in (True, False, "auto"):
+            raise ValueError(f"counts must be True, False or 'auto', not {self.counts!r}.")
+        if self.counts == "auto":
+            return self.scale
+        short_for = "counts" if self.counts else "as_is"
+        if self.scale not in ("auto", short_for):
+            raise ValueError(f"counts={self.counts} contradicts scale={self.scale!r}; give one.")
+        return short_for
+
+    def _study(self, data: Aligned) -> Study:
+        positive = getattr(self, "positive", None)
+        return as_study(
+            data, None, kind=self.kind, positive=positive, counts=self.counts, genes=self.genes
+        )
+
+    def _family(self, response: Response) -> str | Family | None:
+        """The family that the arguments ask for; None leaves it to the response."""
+        return self.family
+
+    def _fit(
+        self, data: Aligned, held_out: Sequence[Array] | None = None, rough: bool = False
+    ) -> Self:
+        """`held_out` has each response's out-of-fold columns, if they were made elsewhere.
+
+        A `rough` fit, as for a fold, gives means only, and its convergence is not checked.
+        """
+        recipe, study = Recipe.checked(self), self._study(data)
+        fits = [
+            recipe.fit(data, study, target, held_out[k] if held_out else None, rough)
+            for k, target in enumerate(study.targets)
+        ]
+        self._adopt(study.encoding, fits, data)
+        for problem in [] if rough else self.problems():
+            warnings.warn(problem, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _adopt(
+        self,
+        encoding: Encoding,
+        fits: list[Fit],
+        data: Aligned | None,
+        idata: xr.DataTree | None = None,
+    ) -> None:
+        """Become the model that these parts describe, fitted with the present arguments."""
+        self.settings_: Any = clone(self)
+        self.encoding_, self.fits_, self.data_ = encoding, fits, data
+        self._cache = {} if idata is None else {"idata": idata}
+        columns = encoding.preparation.columns
+        self.n_features_in_ = len(columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if columns.inferred_type == "string":
+            self.feature_names_in_ = columns.to_numpy(dtype=object)
+
+    # The fitted state
+
+    @property
+    def _fitted(self) -> Fitted:
+        check_is_fitted(self)
+        return Fitted(self.settings_, self.encoding_, self.fits_, self.data_)
+
+    @property
+    def reduction_(self) -> Any:
+        """The reduction fitted on all samples; with several responses, a dict of them."""
+        return self._fitted.by_name([fit.reduction for fit in self.fits_])
+
+    @property
+    def idata_(self) -> xr.DataTree:
+        """The posterior and every other group that ArviZ uses, built on first use."""
+        check_is_fitted(self)
+        if "idata" not in self._cache:
+            self._cache["idata"] = inference.datatree(self._fitted, samples=self.data_ is not None)
+        return self._cache["idata"]
+
+    @property
+    def uses_genes(self) -> bool:
+        """False for reduction="none", the model of the base rate or the covariates alone."""
+        return not isinstance(as_reduction(getattr(self, "settings_", self).reduction), NoGenes)
+
+    def training_data(self) -> Aligned:
+        """The inputs that the model was fitted to, in one row order."""
+        self._fitted.fits[0].trained()
+        assert self.data_ is not None
+        return self.data_
+
+    def pymc_model(self, response: str | None = None) -> "pm.Model":
+        """The fitted GLM as a `pymc.Model`. Name the response if there are several.
+
+        Examples
+        --------
+        >>> with model.pymc_model():
+        ...     draws = pm.sample_posterior_predictive(model.idata_)
+        """
+        fitted = self._fitted
+        fit = fitted.fits[fitted.position(response)]
+        return inference.glm(fit).pymc_model(inference.fit_labels(fitted, fit))
+
+    def problems(self) -> list[str]:
+        """Any trouble with the sampler's convergence, in plain words."""
+        named = zip(self._fitted.fits, self.encoding_.response.names, strict=True)
+        return [
+            text if len(self.fits_) == 1 else f"{name}: {text}"
+            for fit, name in named
+            for text in fit.posterior.problems()
+        ]
+
+    # Predictions
+
+    def _new(self, X: Any, covariates: Any, warn: bool = True, spread: bool = False) -> NewSamples:
+        """The new samples, checked. With `spread`, the half-samples are made ready too."""
+        fits, fill = self._fitted.fits, self.missing_genes == "fill"
+        new = new_samples(X, covariates, self.encoding_, fits, fill, type(self).__name__, warn)
+        for fit in fits if spread else []:
+            fit.resampled(self.n_jobs)
+        return new
+
+    def _mean(self, X: Any, covariates: Any, **options: Any) -> Array:
+        return tables.point_predictions(self._fitted, self._new(X, covariates), **options)
 
     def _labelled(self, X: Any, y: Any, covariates: Any) -> Aligned:
         """New samples with their response, to be scored."""
@@ -54,119 +293,95 @@ class BayesDR(TransformerMixin, Model):
         matrix = as_matrix(X)
         return align(matrix, y, new_covariates(covariates, matrix, self.encoding_), kind=self.kind)
 
-    def _rows(
-        self, new: NewSamples, summarise: Callable[[Predictive], Any], spread: bool = False
-    ) -> list[list[Any]]:
-        """For each response, the summaries of the new samples, a chunk of rows at a time."""
-        for fit in self.fits_ if spread else []:
-            fit.resampled(self.n_jobs)
-        return [
-            [summarise(fit.predictive(*chunk, spread)) for chunk in new.chunks()]
-            for fit in self.fits_
-        ]
-
-    def _array(self, X: Any, covariates: Any, summarise: Callable[[Predictive], Array]) -> Array:
-        parts = [np.concatenate(rows) for rows in self._rows(self._new(X, covariates), summarise)]
-        return parts[0] if len(parts) == 1 else np.stack(parts, axis=-1)
-
-    def transform(self, X: Any, covariates: Any = None) -> Array:
-        """The terms F that γ multiplies, samples × terms."""
-        new = self._new(X, covariates)
-        terms = [fit.terms(fit.reduction.projection(new.X, new.covariates)) for fit in self.fits_]
-        return np.hstack([part.reshape(len(new.X), -1) for part in terms])
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """A name for each column of `transform`."""
-        fits, response, names = self._fits, self.encoding_.response, []
-        for fit, name in zip(fits, response.names, strict=True):
-            tags = response.levels if fit.terms.centre.ndim > 1 else [name] * (len(fits) > 1)
-            suffixes = [f" [{tag}]" for tag in tags] or [""]
-            names += [term + suffix for term in fit.terms.names for suffix in suffixes]
-        return np.array(names, dtype=object)
-
     def predict_summary(
         self, X: Any, prob: float = 0.9, covariates: Any = None, **options: Any
     ) -> pd.DataFrame:
-        """Each sample's prediction with its interval, and whether the sample is `unusual`.
+        """Each sample's prediction with its interval.
 
-        A sample is unusual if its `distance` from the training samples is above 1.
+        Returns
+        -------
+        A table by sample: `prediction`, `lower` and `upper`, the columns of the kind of response,
+        and whether the sample is `unusual`, which is a `distance` from training above 1.
+
+        Examples
+        --------
+        >>> model.predict_summary(X_new, prob=0.95)
         """
-        check_probability(prob)
-        new = self._new(X, covariates, warn=False)
-        tables = []
-        for rows in self._rows(new, self._describe(prob, **options), self._spread):
-            table = pd.concat(rows).set_axis(new.samples)
-            if "uncertain" in table:
-                table["uncertain"] |= new.unusual
-            tables.append(table.assign(unusual=new.unusual, distance=new.distance))
-        return self._table(tables)
+        spread = self._fitted.encoding.response.needs_halves
+        new = self._new(X, covariates, warn=False, spread=spread)
+        return tables.prediction_table(self._fitted, new, prob, **options)
 
     def fitted_summary(self, prob: float = 0.9, **options: Any) -> pd.DataFrame:
         """As `predict_summary`, for the training samples, each predicted without its own y."""
-        if not self.crossfit:
+        if not self._fitted.settings.crossfit:
             raise ValueError(
                 "With crossfit=False there are no out-of-fold predictions. Use cross_validate, "
                 "or apparent_summary() for the fitted values."
             )
-        for fit in self._fits if self._spread else []:
-            fit.resampled(self.n_jobs)
-        return self._on_training([fit.held_out(self._spread) for fit in self._fits], prob, options)
+        return tables.training_table(self._fitted, prob, apparent=False, **options)
 
     def apparent_summary(self, prob: float = 0.9, **options: Any) -> pd.DataFrame:
         """Fitted values of the training samples. They have seen y, so they flatter the model."""
-        predictives = [
-            fit.predictive(fit.trained().X, fit.trained().target.covariates, self._spread)
-            for fit in self._fits
-        ]
-        table = self._on_training(predictives, prob, options)
-        if self.kind == "classes":
+        table = tables.training_table(self._fitted, prob, apparent=True, **options)
+        if "probability" in table:
             table["error"] = table["prediction"] != table["observed"]
         guesses = table.columns.intersection(["prediction", "probability", "error"])
         return table.rename(columns={name: f"apparent_{name}" for name in guesses})
 
-    def _on_training(
-        self, predictives: list[Predictive], prob: float, options: dict[str, Any]
-    ) -> pd.DataFrame:
-        check_probability(prob)
-        y, describe = self.training_data().y, self._describe(prob, **options)
-        tables = []
-        for k, (predictive, fit) in enumerate(zip(predictives, self.fits_, strict=True)):
-            target = fit.trained().target
-            if self.kind == "survival":
-                seen = {"time": target.y, "event": target.event}
-            else:
-                seen = {"observed": y.iloc[:, k].to_numpy() if target.n_classes else target.y}
-            tables.append(describe(predictive).assign(**seen).set_axis(y.index))
-        return self._table(tables)
-
     def posterior_predictive(self, X: Any, covariates: Any = None) -> xr.DataArray:
         """Draws of y, as (chain, draw, sample). Classes are coded as in the attribute `classes`."""
-        return inference.predictive_draws(self, self._new(X, covariates))
+        return inference.predictive_draws(self._fitted, self._new(X, covariates))
+
+    def transform(self, X: Any, covariates: Any = None) -> Array:
+        """The terms F that γ multiplies, samples × terms."""
+        new = self._new(X, covariates)
+        return np.hstack([inputs_of(fit, new).terms.reshape(len(new.X), -1) for fit in self.fits_])
+
+    def fit_transform(
+        self, X: Any, y: Any = None, covariates: Any = None, groups: Any = None, cohorts: Any = None
+    ) -> Array:
+        """Fit, and return the cross-fitted terms: a sample's come from fits that did not see it.
+
+        They differ from ``fit(X, y).transform(X)`` on purpose: those have seen y, and a model
+        fitted to them would believe any labels.
+        """
+        terms = self.fit(X, y, covariates, groups, cohorts).transform(X, covariates)
+        used = self.training_data().matrix.samples
+        rows = as_matrix(X).samples.isin(used) if len(used) < len(terms) else slice(None)
+        terms[rows] = np.hstack([fit.trained().terms.reshape(len(used), -1) for fit in self.fits_])
+        return terms
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """A name for each column of `transform`."""
+        fits, response, names = self._fitted.fits, self.encoding_.response, []
+        for fit, name in zip(fits, response.names, strict=True):
+            suffixes = [f" [{name}]" if len(fits) > 1 else ""]
+            if fit.terms.centre.ndim > 1:
+                suffixes = [f" [{level}]" for level in response.levels]
+            names += [term + suffix for term in fit.terms.names for suffix in suffixes]
+        return np.array(names, dtype=object)
+
+    # Genes
 
     def signal_test(self, n_permutations: int | None = None) -> Any:
-        """Do the genes predict y, beyond any covariates? The result has `.pvalue`.
+        """Do the genes predict y, beyond any covariates?
 
-        y is permuted through the cross-fitted reduction, by default up to 199 times. With several
-        responses the result is a dict.
+        y is permuted through the cross-fitted reduction, by default up to 199 times.
+
+        Returns
+        -------
+        A result with `.pvalue`; with several responses, a dict of them.
+
+        Examples
+        --------
+        >>> model.signal_test().pvalue
+        0.005
         """
-        tests: list[SignalTest] = [
-            fit.signal_test(n_permutations, self.n_jobs) for fit in self._fits
-        ]
-        return self._per_response(tests)
+        fitted = self._fitted
+        return fitted.by_name([fit.signal_test(n_permutations, self.n_jobs) for fit in fitted.fits])
 
     def _gene_scores(self) -> list[GeneScores]:
-        if not self.uses_genes:
-            raise ValueError("This model uses no genes, so it has no gene scores.")
-        return [
-            GeneScores(
-                self.encoding_.preparation.genes,
-                self.encoding_.response.contrasts(k),
-                fit.coefficients(),
-                fit.resampled(self.n_jobs),
-                fit.gene_effects(),
-            )
-            for k, fit in enumerate(self.fits_)
-        ]
+        return tables.gene_scores(self._fitted, self.n_jobs)
 
     def gene_scores(
         self,
@@ -178,7 +393,7 @@ class BayesDR(TransformerMixin, Model):
         by_class: bool = False,
         annotation: pd.DataFrame | pd.Series | None = None,
     ) -> pd.DataFrame:
-        """Relevance, rank, effect and coefficient with intervals, most relevant gene first.
+        """How each gene moves with y, and how much the model leans on it.
 
         Parameters
         ----------
@@ -187,16 +402,31 @@ class BayesDR(TransformerMixin, Model):
         top : `p_top` is the probability of being among this many most relevant genes.
         by_class : one row for each gene and class, in place of each gene's strongest class.
         annotation : columns to carry along, indexed by gene.
+
+        Returns
+        -------
+        A table by gene: relevance, rank, effect and coefficient with intervals, `p_top`, `lfsr`
+        and `selected`.
+
+        Examples
+        --------
+        >>> model.gene_scores(fdr=0.05).query("selected")
         """
         check_probability(prob)
         check_probability(fdr, "fdr")
-        table = self._table([s.table(prob, fdr, top, kind, by_class) for s in self._gene_scores()])
+        each = [scores.table(prob, fdr, top, kind, by_class) for scores in self._gene_scores()]
+        table = self._fitted.one_table(each)
         return table if annotation is None else annotated(table, annotation)
 
     def gene_posterior(
         self, genes: Iterable[Any] | None = None, top: int | None = 50
     ) -> xr.DataTree:
-        """The draws behind `gene_scores`, for the named genes, the `top` ones, or all (None)."""
+        """The draws behind `gene_scores`, for the named genes, the `top` ones, or all (None).
+
+        Examples
+        --------
+        >>> az.plot_forest(model.gene_posterior(top=10), var_names="effect")
+        """
         scores = self._gene_scores()
         if genes is None:
             chosen = pd.unique(np.column_stack([s.order[:top] for s in scores]).ravel())
@@ -206,32 +436,44 @@ class BayesDR(TransformerMixin, Model):
             if (chosen < 0).any():
                 raise ValueError(f"The model has no gene {listed(names[chosen < 0])}.")
         rng = np.random.default_rng([self.fits_[0].seed, 3])
-        draws = inference.by_response(self, [s.draws(chosen, rng) for s in scores])
+        draws = inference.by_response(self._fitted, [s.draws(chosen, rng) for s in scores])
         return xr.DataTree.from_dict({"posterior": draws})
 
-    def signature(self, **options: Any) -> "Signature":
+    # Conveniences that hand over to later layers
+
+    def signature(self, **options: Any) -> Any:
         """The smallest panel of top genes that predicts as well; see `evaluation.signature`."""
         from bayesdr.evaluation.signature import signature
 
         return signature(self, **options)
 
-    def summary(self, **options: Any) -> "Summary":
-        """What was fitted, how well it predicts unseen samples, and the top genes, as text."""
+    def summary(self, **options: Any) -> str:
+        """What was fitted, how well it predicts, and the top genes; see `report.summary`."""
         from bayesdr.report.summary import summary
 
         return summary(self, **options)
 
     def report(self, path: str | PathLike[str], **options: Any) -> Any:
-        """Write one self-contained HTML page; see `bayesdr.report.page.write_report`."""
+        """Write one self-contained HTML page; see `report.page.write_report`."""
         from bayesdr.report.page import write_report
 
         return write_report(self, path, **options)
 
     def save(self, path: str | PathLike[str], samples: bool = True) -> None:
-        """Write one netCDF file. `samples=False` leaves out the training samples."""
+        """Write one netCDF file for `bayesdr.load`. `samples=False` leaves out the samples."""
         from bayesdr.saving.file import save
 
         save(self, path, samples)
+
+    # For scikit-learn and notebooks
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "fits_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         if not self.__sklearn_is_fitted__():
@@ -240,5 +482,7 @@ class BayesDR(TransformerMixin, Model):
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
-        fitted = self.__sklearn_is_fitted__()
-        return (lambda: self.summary()._repr_html_()) if fitted else super()._repr_html_
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_html_
+        model: Any = self
+        return lambda: model.summary()._repr_html_()

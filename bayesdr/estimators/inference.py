@@ -1,22 +1,23 @@
 """A fitted estimator's draws as labelled xarray objects."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesdr.estimators.fit import Fit
+from bayesdr.estimators.fitted import Fitted
 from bayesdr.estimators.new_samples import NewSamples
-from bayesdr.estimators.pipeline import Fit
-from bayesdr.glm import GLM, Posterior
-
-if TYPE_CHECKING:
-    from bayesdr.estimators.model import Model
+from bayesdr.estimators.prediction import predictive
+from bayesdr.estimators.terms import Terms
+from bayesdr.glm import GLM, Component, Posterior
+from bayesdr.glm.components import CovariateSlopes
 
 
 def glm(fit: Fit) -> GLM:
     data = fit.trained()
-    return GLM(fit.posterior.family, fit.prior, data.terms, data.target)
+    return GLM(fit.posterior.family, fit.prior, data.inputs, data.target, fit.posterior.components)
 
 
 def coordinate(index: pd.Index) -> list[Any]:
@@ -24,45 +25,55 @@ def coordinate(index: pd.Index) -> list[Any]:
     return index.tolist() if index.dtype.kind in "iuf" else [str(label) for label in index]
 
 
-def labels(model: "Model", fit: Fit) -> dict[str, list[Any]]:
-    encoding = model.encoding_
+def fit_labels(fitted: Fitted, fit: Fit) -> dict[str, list[Any]]:
+    return labels(fitted, fit.terms, fit.posterior.components)
+
+
+def labels(fitted: Fitted, terms: Terms, components: list[Component]) -> dict[str, list[Any]]:
+    encoding = fitted.encoding
     names = {
-        "term": fit.terms.names,
+        "term": terms.names,
         "class": coordinate(pd.Index(encoding.response.levels)),
         "covariate": [name for covariate in encoding.covariates for name in covariate.columns],
     }
-    if model.data_ is not None:
-        names["sample"] = coordinate(model.data_.matrix.samples)
-        names["group"] = coordinate(model.data_.groups.factorize()[1])
+    for part in components:
+        names |= {dim: list(values) for dim, values in part.coords().items()}
+        if isinstance(part, CovariateSlopes) and part.columns is not None:
+            names["covariate"] = [names["covariate"][k] for k in part.columns]
+    if fitted.data is not None:
+        names["sample"] = coordinate(fitted.data.matrix.samples)
+        names["group"] = coordinate(fitted.data.groups.factorize()[1])
     return names
 
 
-def by_response[T: (xr.Dataset, xr.DataArray)](model: "Model", parts: list[T]) -> T:
+def by_response[T: (xr.Dataset, xr.DataArray)](fitted: Fitted, parts: list[T]) -> T:
     """One object, with a last dimension `response` if there are several."""
     if len(parts) == 1:
         return parts[0]
-    names = xr.DataArray(model.encoding_.response.names, dims="response")
+    names = xr.DataArray(fitted.encoding.response.names, dims="response")
     joined = xr.concat(parts, names, join="outer", combine_attrs="drop_conflicts")
     return joined.transpose(..., "response")
 
 
-def datatree(model: "Model", samples: bool) -> xr.DataTree:
+def datatree(fitted: Fitted, samples: bool) -> xr.DataTree:
     """Every group, or with `samples` False only those that say nothing of single samples."""
     trees = [
-        glm(fit).datatree(fit.posterior, labels(model, fit), log_likelihood=model.crossfit)
+        glm(fit).datatree(
+            fit.posterior, fit_labels(fitted, fit), log_likelihood=fitted.settings.crossfit
+        )
         if samples
-        else _draws_only(fit.posterior, labels(model, fit))
-        for fit in model.fits_
+        else _draws_only(fit.posterior, fit_labels(fitted, fit))
+        for fit in fitted.fits
     ]
     groups = {
-        name: by_response(model, [tree[name].to_dataset() for tree in trees])
+        name: by_response(fitted, [tree[name].to_dataset() for tree in trees])
         for name in trees[0].children
     }
     if len(trees) > 1:
         # ArviZ wants one value for each draw; the responses were sampled separately.
         groups["sample_stats"] = groups["sample_stats"][["diverging"]].any("response")
     tree = xr.DataTree.from_dict(groups)
-    tree.attrs = trees[0].attrs | _class_attributes(model)
+    tree.attrs = trees[0].attrs | _class_attributes(fitted)
     return tree
 
 
@@ -82,24 +93,23 @@ def _draws_only(posterior: Posterior, names: dict[str, list[Any]]) -> xr.DataTre
     return xr.DataTree.from_dict(groups)
 
 
-def _class_attributes(model: "Model") -> dict[str, Any]:
-    levels = [str(level) for level in model.encoding_.response.levels]
+def _class_attributes(fitted: Fitted) -> dict[str, Any]:
+    levels = [str(level) for level in fitted.encoding.response.levels]
     if not levels:
         return {}
     return {"classes": levels} | ({"positive": levels[1]} if len(levels) == 2 else {})
 
 
-def predictive_draws(model: "Model", new: NewSamples) -> xr.DataArray:
+def predictive_draws(fitted: Fitted, new: NewSamples) -> xr.DataArray:
     parts = []
-    for k, fit in enumerate(model.fits_):
-        terms = fit.terms(fit.reduction.projection(new.X, new.covariates))
-        eta = fit.posterior.eta(terms, new.covariates)
-        draws = fit.posterior.simulate(eta, np.random.default_rng([fit.seed, 4, k]))
+    for k, fit in enumerate(fitted.fits):
         shape = fit.posterior.stats["diverging"].shape
+        eta = predictive(fit, fitted.encoding.response, new, n_draws=shape[0] * shape[1]).eta
+        draws = fit.posterior.simulate(eta, np.random.default_rng([fit.seed, 4, k]))
         coords = {
             "chain": range(shape[0]),
             "draw": range(shape[1]),
             "sample": coordinate(new.samples),
         }
         parts.append(xr.DataArray(draws.reshape(*shape, -1), coords, name="y"))
-    return by_response(model, parts).assign_attrs(_class_attributes(model))
+    return by_response(fitted, parts).assign_attrs(_class_attributes(fitted))

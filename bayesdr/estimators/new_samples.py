@@ -11,10 +11,10 @@ import pandas as pd
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed
-from bayesdr.estimators.pipeline import Fit
+from bayesdr.estimators.fit import Fit, Training
 from bayesdr.preparation.inputs import DataWarning, Matrix, as_matrix
 from bayesdr.study.covariates import encode
-from bayesdr.study.study import Encoding, covariate_table
+from bayesdr.study.study import Aligned, Encoding, covariate_table
 
 CHUNK = 1000
 # scikit-learn refuses a 1-D X, which might be one gene. With this many it can only be one sample.
@@ -23,8 +23,11 @@ MANY_GENES = 20
 
 @dataclass(frozen=True, eq=False)
 class NewSamples:
+    """Prepared genes, encoded covariates, and those covariates as the user gave them."""
+
     X: Array
     covariates: Array
+    table: pd.DataFrame | None
     samples: pd.Index
     distance: Array
 
@@ -32,9 +35,27 @@ class NewSamples:
     def unusual(self) -> Array:
         return self.distance > 1
 
-    def chunks(self) -> Iterator[tuple[Array, Array]]:
+    def take(self, rows: Array | slice) -> "NewSamples":
+        table = None if self.table is None else self.table.iloc[rows]
+        parts = self.X[rows], self.covariates[rows], table
+        return NewSamples(*parts, self.samples[rows], self.distance[rows])
+
+    def chunks(self) -> Iterator["NewSamples"]:
         for start in range(0, len(self.X), CHUNK):
-            yield self.X[start : start + CHUNK], self.covariates[start : start + CHUNK]
+            yield self.take(slice(start, start + CHUNK))
+
+
+def training_samples(training: Training, samples: pd.Index) -> NewSamples:
+    """The training samples, to be predicted as if they were new."""
+    inputs = training.inputs
+    return NewSamples(training.X, inputs.covariates, inputs.table, samples, np.zeros(len(samples)))
+
+
+def held_out_samples(encoding: Encoding, test: Aligned) -> NewSamples:
+    """The held-out part of a study, prepared as its training part was."""
+    X, _, distance = encoding.preparation.apply(test.matrix, "the model")
+    covariates = encode(encoding.covariates, test.covariates)
+    return NewSamples(X, covariates, test.covariates, test.matrix.samples, distance)
 
 
 def new_samples(
@@ -47,7 +68,7 @@ def new_samples(
     if absent.any() and (absent.all() or not fill):
         _refuse_absent(absent, encoding.preparation.genes, fits)
     table = new_covariates(covariates, matrix, encoding)
-    new = NewSamples(values, encode(encoding.covariates, table), matrix.samples, distance)
+    new = NewSamples(values, encode(encoding.covariates, table), table, matrix.samples, distance)
     if warn and new.unusual.any():
         warnings.warn(
             f"{new.unusual.sum()} sample(s) are unlike the training data (another platform or "

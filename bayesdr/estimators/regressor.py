@@ -1,24 +1,23 @@
 """One or several continuous responses."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import RegressorMixin
 
 from bayesdr._util.arrays import Array
-from bayesdr.estimators.base import BayesDR, Describe
-from bayesdr.glm.predictive import Predictive
-from bayesdr.study.study import Encoding
-
-FAMILY_OF_VARIANCE = {"constant": "normal", "mean": "normal_varying"}
+from bayesdr.estimators.base import BayesDR
+from bayesdr.glm import Family
+from bayesdr.responses import Response
 
 
+@dataclass(repr=False, eq=False)
 class BayesDRRegressor(RegressorMixin, BayesDR):
-    """A normal model of a continuous response, from many genes.
+    """A linear model of a continuous response, from many genes.
 
     y may have several columns. Each then gets its own reduction and GLM, and every result is
-    labelled by response.
+    labelled by response. Errors are normal, unless ``family="student_t"``.
 
     Parameters
     ----------
@@ -27,37 +26,27 @@ class BayesDRRegressor(RegressorMixin, BayesDR):
     variance : "constant" or "mean"
         With "mean", log σ is linear in the mean.
     {shared}
+
+    Examples
+    --------
+    >>> data = bdr.datasets.simulate(80, 500, "continuous")
+    >>> bdr.BayesDRRegressor().fit(data.X, data.y).predict_summary(data.draw(5).X)
     """
 
     kind = "continuous"
-    variance: str
-    # σ is learned on cross-fitted terms, so it holds the reduction's error already.
-    _spread = False
 
-    def __init__(
-        self,
-        reduction: Any = "auto",
-        prior: Any = None,
-        *,
-        variance: str = "constant",
-        screen: int | str | None = None,
-        degree: int = 1,
-        crossfit: bool = True,
-        counts: bool | str = "auto",
-        genes: Any = None,
-        missing_genes: str = "error",
-        draws: int = 1000,
-        chains: int = 4,
-        n_resamples: int = 100,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self._store(locals())
+    prior: Any = None
+    _: KW_ONLY
+    variance: str = "constant"
 
-    def _family(self, encoding: Encoding) -> str:
-        if self.variance not in FAMILY_OF_VARIANCE:
+    def _family(self, response: Response) -> str | Family | None:
+        if self.variance not in ("constant", "mean"):
             raise ValueError(f"variance must be 'constant' or 'mean', not {self.variance!r}.")
-        return FAMILY_OF_VARIANCE[self.variance]
+        if self.variance == "constant":
+            return self.family
+        if self.family not in (None, "normal_varying"):
+            raise ValueError(f"variance='mean' contradicts family={self.family!r}; give one.")
+        return "normal_varying"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -66,7 +55,7 @@ class BayesDRRegressor(RegressorMixin, BayesDR):
 
     def predict(self, X: Any, covariates: Any = None) -> Array:
         """The posterior predictive mean; samples × responses if there are several."""
-        return self._array(X, covariates, lambda predictive: predictive.linear().mean(axis=0))
+        return self._mean(X, covariates)
 
     def score(self, X: Any, y: Any, covariates: Any = None) -> float:
         """R², averaged over the responses."""
@@ -76,11 +65,3 @@ class BayesDRRegressor(RegressorMixin, BayesDR):
         predicted = self.predict(data.matrix, data.covariates)
         observed = np.column_stack([target.y for target in self.encoding_.targets(data)])
         return float(r2_score(observed, predicted))
-
-    def _describe(self, prob: float) -> Describe:
-        def describe(predictive: Predictive) -> pd.DataFrame:
-            lower, upper = predictive.value_interval(prob)
-            mean = predictive.linear().mean(axis=0)
-            return pd.DataFrame({"prediction": mean, "lower": lower, "upper": upper})
-
-        return describe

@@ -10,11 +10,11 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
 from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.recipe import Recipe
 from bayesdr.evaluation.specs import ESTIMATORS, Spec, mismatch
 from bayesdr.glm.priors import Distribution
 from bayesdr.preparation.inputs import Matrix
-from bayesdr.responses.base import Response, kind_of
-from bayesdr.samples.target import Kind
+from bayesdr.responses import Kind, Response, kind_of
 from bayesdr.study.study import Aligned, Study, align, as_study
 
 BASE_RATE = "base rate"
@@ -75,7 +75,7 @@ def as_estimator(model: Any, kind: Kind, random_state: int | None) -> Any:
     """An unfitted copy, with a seed wherever it had none."""
     estimator = clone(model.estimator(kind) if isinstance(model, Spec) else model)
     if isinstance(estimator, BayesDR):
-        estimator._parts()
+        Recipe.checked(estimator)
     unseeded = [
         name
         for name, value in estimator.get_params().items()
@@ -88,8 +88,13 @@ def reference(like: Any, kind: Kind) -> BayesDR:
     """The model without genes. It takes the family and prior of `like`, which are compiled."""
     if not isinstance(like, BayesDR):
         like = ESTIMATORS[kind]()
-    prior = like._parts()[1]
-    family = {k: v for k, v in like.get_params().items() if k in ("link", "positive", "variance")}
+    like = getattr(like, "settings_", like)
+    prior = Recipe.checked(like).prior
+    family = {
+        k: v
+        for k, v in like.get_params().items()
+        if k in ("link", "positive", "variance", "family")
+    }
     prior = "stacking" if isinstance(prior, Distribution) else prior
     return ESTIMATORS[kind]("none", prior=prior, counts=False, draws=500, **family)
 

@@ -28,7 +28,7 @@ from bayesdr.evaluation.specs import ESTIMATORS, Spec
 from bayesdr.evaluation.splitting import make_folds
 from bayesdr.evaluation.validation import held_out, loo, quietly, validate
 from bayesdr.preparation.inputs import DataWarning
-from bayesdr.samples.target import Kind
+from bayesdr.responses import Kind
 from bayesdr.study.study import Aligned
 
 LEVEL = 0.05

@@ -8,9 +8,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from bayesdr._util.arrays import Array
-from bayesdr.evaluation.scoring import class_columns, prepared
+from bayesdr.estimators.new_samples import held_out_samples
+from bayesdr.responses import Kind
 from bayesdr.samples.splits import folds
-from bayesdr.samples.target import Kind, Target
+from bayesdr.samples.target import Target
 from bayesdr.study.study import Aligned, as_study
 
 INNER_FOLDS = 5
@@ -22,9 +23,10 @@ class Matrices:
     def __init__(self, train: Aligned, test: Aligned, kind: Kind) -> None:
         study = as_study(train, None, kind=kind)
         encoding = study.encoding
+        self.response: Any = encoding.response
         self.levels = encoding.response.levels
         self.targets = list(zip(study.targets, encoding.targets(test), strict=True))
-        new = prepared(encoding, test)
+        new = held_out_samples(encoding, test).X
         self.X = np.hstack([study.X, self.targets[0][0].covariates])
         self.X_test = np.hstack([new, self.targets[0][1].covariates])
 
@@ -60,7 +62,7 @@ class Matrices:
         probabilities[:, np.unique(train.y)] = found
         probabilities = np.maximum(probabilities, 1 / (len(train) * len(self.levels)))
         probabilities /= probabilities.sum(axis=1, keepdims=True)
-        return pd.DataFrame(class_columns(test.y, probabilities, self.levels)).assign(
+        return pd.DataFrame(self.response.class_columns(test, probabilities)).assign(
             prediction=fitted.predict(self.X_test.copy()),
             log_density=np.log(probabilities[np.arange(len(test)), test.y]),
         )

@@ -9,15 +9,12 @@ import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr.responses.base import Response
+from bayesdr.responses import Kind, Response
 from bayesdr.samples import metrics
 from bayesdr.samples.metrics import Estimate
-from bayesdr.samples.target import Kind
 
 #: Proportions, whose usual standard error is zero when they are 0 or 1.
 PROPORTIONS = {"error_rate", "balanced_error", "auc", "coverage", "concordance"}
-NOMINAL = (0.5, 0.8, 0.9, 0.95)
-RISK_GROUPS = ("low", "middle", "high")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,33 +67,21 @@ class CrossValidation:
     @property
     def headline(self) -> dict[str, float]:
         """The one or two metrics that say most, averaged over responses."""
-        names = {
-            "classes": ["error_rate", "auc"],
-            "continuous": ["r2", "coverage"],
-            "survival": ["concordance"],
-        }
-        return self.metrics["estimate"].groupby("metric").mean()[names[self.kind]].to_dict()
+        names = list(self.response.headline)
+        return self.metrics["estimate"].groupby("metric").mean()[names].to_dict()
 
     @property
     def confusion(self) -> pd.DataFrame | None:
         """Counts of samples, observed × predicted, averaged over repeats. For classes only."""
-        if self.kind != "classes":
-            return None
-        levels, repeats = self.response.levels, self.predictions["repeat"].nunique()
-        counts = np.zeros((len(levels), len(levels)), dtype=int)
-        np.add.at(counts, self._codes(self.predictions), 1)
-        return pd.DataFrame(
-            counts if repeats == 1 else counts / repeats,
-            pd.Index(levels, name="observed"),
-            pd.Index(levels, name="prediction"),
-        )
+        counts, repeats = self.response.confusion(self.predictions), self.predictions["repeat"]
+        return counts if counts is None or repeats.nunique() == 1 else counts / repeats.nunique()
 
     @property
     def class_errors(self) -> pd.DataFrame | None:
         """Each class's error rate: `estimate` and `se`. For classes only."""
-        if self.kind != "classes":
+        if not len(self.response.levels):
             return None
-        return _over_repeats(self.predictions, self._class_errors, "class")
+        return _over_repeats(self.predictions, self.response.class_errors, "class")
 
     @property
     def calibration(self) -> pd.DataFrame:
@@ -114,65 +99,17 @@ class CrossValidation:
         parts = {name: make(part) for name, part in rows.groupby(level=0, sort=False)}
         return pd.concat(parts, names=["response"])
 
-    def _codes(self, rows: pd.DataFrame) -> tuple[Array, Array]:
-        levels = pd.Index(self.response.levels)
-        return levels.get_indexer(rows["observed"]), levels.get_indexer(rows["prediction"])
-
-    def _probabilities(self, rows: pd.DataFrame) -> Array:
-        return rows[[f"p[{level}]" for level in self.response.levels]].to_numpy()
-
-    def _class_errors(self, rows: pd.DataFrame) -> dict[Any, Estimate]:
-        (y, calls), weights = self._codes(rows), rows["weight"].to_numpy()
-        return {
-            level: metrics.mean(calls != y, weights * (y == h))
-            for h, level in enumerate(self.response.levels)
-        }
-
     def _measure(self, rows: pd.DataFrame) -> dict[str, Estimate]:
-        column = {name: values.to_numpy() for name, values in rows.items()}
-        weights, groups, guess = column["weight"], _groups(rows), column["prediction"]
+        weights, density = rows["weight"].to_numpy(), rows["log_density"].to_numpy()
         found = {
-            "elpd": metrics.total(weights * column["log_density"], groups),
-            "log_loss": metrics.mean(-column["log_density"], weights),
+            "elpd": metrics.total(weights * density, _groups(rows)),
+            "log_loss": metrics.mean(-density, weights),
         }
         # The base-rate model ranks nobody; its values differ between folds only by their make-up.
-        ranks = self.base is not None
-        if self.kind == "survival":
-            pairs = metrics.ordered_pairs(column["time"], column["event"], guess * ranks, weights)
-            return found | {"concordance": pairs}
-        if self.kind == "continuous":
-            y = column["observed"]
-            return found | {
-                "r2": metrics.r2(y, guess, weights),
-                "rmse": metrics.rmse(y, guess, weights),
-                "coverage": metrics.mean((column["lower"] <= y) & (y <= column["upper"]), weights),
-            }
-        (y, calls), probabilities = self._codes(rows), self._probabilities(rows)
-        return found | {
-            "errors": metrics.total(calls != y, groups),
-            "error_rate": metrics.mean(calls != y, weights),
-            "balanced_error": metrics.average(list(self._class_errors(rows).values())),
-            "brier": metrics.brier(y, probabilities, weights),
-            "auc": metrics.auc(y, probabilities * ranks, weights),
-            "calibration_error": metrics.calibration_error(y, probabilities, weights),
-        }
+        return found | self.response.measure(rows, ranks=self.base is not None)
 
     def _calibration(self, rows: pd.DataFrame) -> pd.DataFrame:
-        n = len(rows)
-        cells: dict[Any, tuple[Array, Array, Array]] = {}
-        if self.kind == "classes":
-            claimed, true, bins = metrics.claims(self._codes(rows)[0], self._probabilities(rows))
-            for k in np.unique(bins):
-                label = f"{k / metrics.N_BINS:.1f}–{(k + 1) / metrics.N_BINS:.1f}"
-                cells[label] = claimed, true, bins == k
-        elif self.kind == "continuous":
-            reach = np.abs(2 * rows["quantile"].to_numpy() - 1)
-            for level in sorted({*NOMINAL, self.prob}):
-                cells[f"{level:.0%}"] = np.full(n, level), reach <= level, np.ones(n, dtype=bool)
-        else:
-            third = ((rows["prediction"].rank().to_numpy() - 1) * len(RISK_GROUPS) // n).astype(int)
-            expected, event = rows["expected_events"].to_numpy(), rows["event"].to_numpy()
-            cells = {RISK_GROUPS[k]: (expected, event, third == k) for k in np.unique(third)}
+        cells = self.response.calibration(rows, self.prob)
         weights, repeat, table = rows["weight"].to_numpy(), rows["repeat"].to_numpy(), {}
         units = _groups(rows) * (repeat.max() + 1) + repeat
         repeats = len(np.unique(repeat))
@@ -188,13 +125,10 @@ class CrossValidation:
         return pd.DataFrame.from_dict(table, orient="index").rename_axis("bin")
 
     def __repr__(self) -> str:
-        rows, levels = self.predictions, self.response.levels
+        rows = self.predictions
         n = len(rows) / rows["repeat"].nunique() / len(self.response.names)
         lines = [f"{self.method[0].upper()}{self.method[1:]}: {n:,.0f} held-out samples."]
-        if len(levels) == 2:
-            lines.append(f"The positive class is {levels[1]}.")
-        if self.kind == "continuous":
-            lines.append(f"Coverage is that of the {self.prob:.0%} predictive intervals.")
+        lines += self.response.legend(self.prob)
         lines += ["", self.metrics.to_string(float_format="{:.3f}".format)]
         if (confusion := self.confusion) is not None and self.class_errors is not None:
             confusion["error rate"] = self.class_errors["estimate"]

@@ -14,10 +14,11 @@ from bayesdr._util.spelling import listed
 from bayesdr._util.tasks import progress, run_tasks
 from bayesdr._util.threads import short_calls
 from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.new_samples import held_out_samples
 from bayesdr.evaluation.candidates import reference
 from bayesdr.evaluation.comparison import LEVEL, signal_pvalue
 from bayesdr.evaluation.result import CrossValidation, summed
-from bayesdr.evaluation.scoring import prepared, score
+from bayesdr.evaluation.scoring import score
 from bayesdr.evaluation.splitting import Fold, make_folds
 from bayesdr.evaluation.validation import held_out, labelled, parts, quietly
 from bayesdr.genes.effects import Effects
@@ -104,7 +105,7 @@ def signature(
     relevance = _relevance(model)
     ranked, used = relevance.index, int((relevance > 0).sum())
     sizes = sorted({min(size, used) for size in sizes} - {0, len(ranked)})
-    template = clone(model).set_params(counts=preparation.counts is not None)
+    template = clone(model.settings_).set_params(counts=preparation.counts is not None)
     job = _Job(template, data, preparation.genes, sizes)
     with quietly():
         tables, terms = zip(*run_tasks(_fold, job, folds, n_jobs, "Folds"), strict=True)
@@ -155,7 +156,7 @@ def _fold(job: _Job, fold: Fold) -> tuple[list[pd.DataFrame], list[list[Array]]]
     train, test = parts(job.data, fold)
     with quietly():
         model = clone(job.model).set_params(n_resamples=FOLD_RESAMPLES).fit(train)
-        tables = score(model, prepared(model.encoding_, test), test, PROB)
+        tables = score(model, held_out_samples(model.encoding_, test), test, PROB)
         ranked = _relevance(model).index
         ranked = ranked.append(job.genes.difference(ranked, sort=False))
         study = as_study(
@@ -166,7 +167,7 @@ def _fold(job: _Job, fold: Fold) -> tuple[list[pd.DataFrame], list[list[Array]]]
             counts=model.counts,
             genes=ranked[: max(job.sizes, default=1)],
         )
-        new = prepared(study.encoding, test)
+        new = held_out_samples(study.encoding, test).X
         covariates = study.encoding.targets(test)[0].covariates
 
     def panel(size: int, target: Target) -> Array:

@@ -9,11 +9,12 @@ from typing import Any, Self
 from bayesdr._util.spelling import hint, listed
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.classifier import BayesDRClassifier
+from bayesdr.estimators.recipe import Recipe
 from bayesdr.estimators.regressor import BayesDRRegressor
 from bayesdr.estimators.survival import BayesDRSurvival
 from bayesdr.glm import as_prior
 from bayesdr.reduction.names import as_reduction
-from bayesdr.samples.target import Kind
+from bayesdr.responses import Kind
 
 ESTIMATORS: dict[Kind, Any] = {
     "classes": BayesDRClassifier,
@@ -49,7 +50,7 @@ class Spec:
             )
         try:
             spec = cls._of(path.stem, tomllib.loads(path.read_text(encoding="utf-8-sig")))
-            spec.estimator()._parts()
+            Recipe.checked(spec.estimator())
         except ValueError as error:
             raise ValueError(f"{path.name}: {error}") from error
         return spec

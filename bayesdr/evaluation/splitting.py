@@ -59,7 +59,7 @@ def _holdout(target: Target, share: float, rng: np.random.Generator) -> Array:
     group = np.unique(target.groups, return_inverse=True)[1]
     size = np.bincount(group)
     count = int(np.clip(round(share * len(size)), 1, len(size) - 1))
-    keys = [target.y] if target.event is None else [target.y, target.event]
+    keys = target.sort_keys
     order = np.lexsort([rng.random(len(size)), *(np.bincount(group, key) / size for key in keys)])
     places = ((np.arange(count) + rng.random()) * len(size) / count).astype(int)
     return np.isin(group, order[places])
@@ -69,7 +69,7 @@ def _given(cv: Any, data: Aligned, target: Target) -> list[tuple[Array, Array]]:
     """The user's splits. A list of them counts rows as X was given, unlabelled ones included."""
     n = len(target)
     if hasattr(cv, "split"):
-        strata = target.y if target.event is None else target.event
+        strata = target.sort_keys[-1]
         wanted = not hasattr(cv, "get_metadata_routing") or cv.get_metadata_routing().consumes(
             "split", ["groups"]
         )

@@ -12,10 +12,11 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from bayesdr._util.arrays import Array
 from bayesdr._util.intervals import check_probability
 from bayesdr._util.tasks import run_tasks
 from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.new_samples import NewSamples, held_out_samples
+from bayesdr.estimators.prediction import out_of_fold
 from bayesdr.evaluation.candidates import (
     BASE_RATE,
     as_candidate,
@@ -27,12 +28,12 @@ from bayesdr.evaluation.candidates import (
 )
 from bayesdr.evaluation.foreign import Matrices
 from bayesdr.evaluation.result import CrossValidation
-from bayesdr.evaluation.scoring import prepared, rows, score
+from bayesdr.evaluation.scoring import rows, score
 from bayesdr.evaluation.splitting import Fold, make_folds
 from bayesdr.preparation.inputs import DataWarning
 from bayesdr.preparation.preparation import Preparation
-from bayesdr.responses.base import Response
-from bayesdr.samples.target import Kind, Target
+from bayesdr.responses import Kind, Response, learn_response
+from bayesdr.samples.target import Target
 from bayesdr.study.study import Aligned, Study
 
 QUICK = "importance-sampling leave-one-out on cross-fitted terms"
@@ -91,7 +92,7 @@ def validate(
     check_probability(prob)
     kind, target = study.encoding.response.kind, study.targets[0]
     responses = {
-        name: Response.learn(
+        name: learn_response(
             data.y, kind, getattr(model, "positive", None) if isinstance(model, BayesDR) else None
         )
         for name, model in models.items()
@@ -124,7 +125,7 @@ def loo(model: BayesDR, prob: float = 0.9) -> CrossValidation:
         )
     check_is_fitted(model)
     check_probability(prob)
-    if not model.crossfit:
+    if not model.settings_.crossfit:
         raise ValueError(
             "With crossfit=False the terms have seen y, so leave-one-out on them would flatter the "
             "model. Use cross_validate."
@@ -139,7 +140,7 @@ def held_out(model: BayesDR, prob: float, base: CrossValidation | None) -> Cross
     data, response = model.training_data(), model.encoding_.response
     targets = [fit.trained().target for fit in model.fits_]
     tables = [
-        rows(fit.held_out(), target, response.levels, prob)
+        rows(out_of_fold(fit, response), target, response, prob)
         for fit, target in zip(model.fits_, targets, strict=True)
     ]
     everyone = np.arange(len(data.y))
@@ -184,11 +185,8 @@ def _result(
     base: CrossValidation | None,
     notes: list[str],
 ) -> CrossValidation:
-    if base is None and response.kind == "classes":
-        # Leaving a sample out tips an even study against it, so the folds' own calls would be
-        # wrong up to every time: too easy a mark to beat.
-        shares = predictions["weight"].groupby(predictions["observed"].to_numpy()).sum()
-        predictions["prediction"] = shares.idxmax()
+    if base is None:
+        predictions = response.base_rate_rows(predictions)
     return CrossValidation(predictions, response, method, prob, base, notes)
 
 
@@ -216,7 +214,7 @@ def quietly() -> Iterator[None]:
 
 def _fold(job: _Job, fold: Fold) -> dict[str, Outcome]:
     whole, matrices, outcomes = parts(job.data, fold), None, {}
-    new: dict[Preparation, Array] = {}
+    new: dict[Preparation, NewSamples] = {}
     for name, model in job.models.items():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
@@ -228,7 +226,7 @@ def _fold(job: _Job, fold: Fold) -> dict[str, Outcome]:
                         model = clone(model).set_params(genes=None, counts=False)
                     fitted = clone(model).fit(train)
                     if (key := fitted.encoding_.preparation) not in new:
-                        new[key] = prepared(fitted.encoding_, test)
+                        new[key] = held_out_samples(fitted.encoding_, test)
                     tables = score(fitted, new[key], test, job.prob)
                 else:
                     matrices = matrices or Matrices(*whole, job.kind)

@@ -30,7 +30,7 @@ def build(glm: GLM, posterior: Posterior, labels: Labels, log_likelihood: bool) 
         return {"y": ((*DRAWS, dim), values.reshape(*fit.stats["diverging"].shape, -1))}
 
     prior = glm.sample_prior()
-    eta, prior_eta = (fit.eta(glm.terms, target.covariates) for fit in (posterior, prior))
+    eta, prior_eta = (fit.eta(glm.inputs) for fit in (posterior, prior))
     with np.errstate(over="ignore"):  # heavy-tailed priors reach infinite times and spreads
         prior_predictive = prior.simulate(prior_eta, rng)
     inputs = ("terms", "covariates", "weights", "event", "start")

@@ -1,6 +1,6 @@
 """A GLM with its data: checked, sampled, and handed to PyMC or ArviZ."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import ceil
 from numbers import Integral
@@ -10,7 +10,8 @@ import numpy as np
 
 from bayesdr._util.arrays import Array
 from bayesdr.glm._fast.program import LOG_PRIOR, Program, get_program
-from bayesdr.glm.families import FAMILIES, Data
+from bayesdr.glm.components import Component, CovariateSlopes, GeneTerms, Inputs, Intercept
+from bayesdr.glm.family import Data, Family
 from bayesdr.glm.posterior import HIGHEST_RHAT, Posterior
 from bayesdr.glm.priors import Horseshoe, Stacking, as_prior
 from bayesdr.samples.target import Target
@@ -30,22 +31,42 @@ PRIOR_DRAWS = 1000
 
 
 class GLM:
-    """η = intercept + terms·γ + covariates·β, with a likelihood from `FAMILIES`.
+    """η = intercept + covariates·β + terms·γ + any further components, with a likelihood.
 
     Parameters
     ----------
-    family : a key of `FAMILIES`.
+    family : the likelihood.
     prior : the prior on γ, in any form that `as_prior` takes.
-    terms : samples × terms, centred and of unit scale. Softmax then has a γ for each term and
-        class; given samples × terms × classes, it has one γ for each term.
-    target : the response, with scaled covariates, and groups that weight the likelihood.
+    inputs : what η is a function of; or only the terms, with the covariates of `target`. Terms are
+        samples × terms, centred and of unit scale. Softmax then has a γ for each term and class;
+        given samples × terms × classes, it has one γ for each term.
+    target : the response, and groups that weight the likelihood.
+    components : further summands of η. An `Intercept` or `CovariateSlopes` among them takes the
+        place of the usual one.
     """
 
-    def __init__(self, family: str, prior: Any, terms: Array, target: Target) -> None:
-        if family not in FAMILIES:
-            raise ValueError(f"Unknown family {family!r}. Choose from {', '.join(FAMILIES)}.")
+    def __init__(
+        self,
+        family: Family,
+        prior: Any,
+        inputs: Inputs | Array,
+        target: Target,
+        components: Sequence[Component] = (),
+    ) -> None:
+        if not isinstance(inputs, Inputs):
+            inputs = Inputs(np.asarray(inputs, dtype=float), target.covariates)
+        if family.per_class and not inputs.terms.size:
+            inputs = replace(inputs, terms=np.empty((len(target), 0, target.n_classes)))
         self.family, self.prior, self.target = family, as_prior(prior), target
-        self.terms = np.asarray(terms, dtype=float)
+        self.inputs, self.terms = inputs, inputs.terms
+        usual: dict[type, Component] = {
+            Intercept: Intercept(),
+            CovariateSlopes: CovariateSlopes(),
+            GeneTerms: GeneTerms(self.prior),
+        }
+        further = [part for part in components if type(part) not in usual]
+        usual |= {type(part): part for part in components if type(part) in usual}
+        self.components = [part.learned(inputs) for part in (*usual.values(), *further)]
         self._check()
         self.data = self._data()
         self.sizes = {
@@ -61,6 +82,7 @@ class GLM:
         seed: int = 0,
         tune: int | None = None,
         target_accept: float | None = None,
+        backend: str = "auto",
     ) -> Posterior:
         """Sample by NUTS. A poor run is repeated more carefully, at most twice.
 
@@ -98,7 +120,7 @@ class GLM:
     def sample_prior(self, draws: int = PRIOR_DRAWS, seed: int = 0) -> Posterior:
         """One chain from the prior: the same compiled model, given no samples."""
         empty = {
-            name: (dims, values[..., :0] if "obs" in dims else values)
+            name: (dims, values[:0] if "obs" in dims else values)
             for name, (dims, values) in self.data.items()
         }
         return self._run(empty, 2 * draws, 1, seed, TUNE, TARGET_ACCEPT).thin(draws)
@@ -107,7 +129,7 @@ class GLM:
         """The model in PyMC, with coordinates named as in `datatree`."""
         from bayesdr.glm.definition import define
 
-        return define(FAMILIES[self.family], self.prior, self.data, self.coords(labels))
+        return define(self.family, self.components, self.data, self.coords(labels))
 
     def datatree(
         self, posterior: Posterior, labels: Labels | None = None, log_likelihood: bool = True
@@ -120,6 +142,8 @@ class GLM:
     def coords(self, labels: Labels | None = None) -> dict[str, Array]:
         """Labels for every dimension: those given, or else numbers."""
         coords = {dim: np.arange(size) for dim, size in self.sizes.items()}
+        for component in self.components:
+            coords |= component.coords()
         coords["group"] = np.arange(len(np.unique(self.target.groups)))
         for key, names in (labels or {}).items():
             dim = "obs" if key == "sample" else key  # ArviZ reserves "sample" for stacked draws
@@ -139,9 +163,9 @@ class GLM:
             from bayesdr.glm.definition import define
 
             coords = {dim: range(size) for dim, size in self.sizes.items()}
-            return define(FAMILIES[self.family], self.prior, self.data, coords, general=True)
+            return define(self.family, self.components, self.data, coords, general=True)
 
-        return get_program(f"{self.family} {self.prior.name} {layout}", general_model)
+        return get_program(f"{self.family.name} {self.prior.name} {layout}", general_model)
 
     def _run(
         self, data: Data, draws: int, chains: int, seed: int, tune: int, accept: float
@@ -163,19 +187,17 @@ class GLM:
         }
         constants = {
             name: entry
-            for name, entry in FAMILIES[self.family].data(self.target).items()
+            for name, entry in self.family.data(self.target).items()
             if "obs" not in entry[0]
         }
         dims = {name: tuple(program.layout.outputs[name]) for name in outputs}
         dims |= {name: entry[0] for name, entry in constants.items()}
         values = {name: data[name][1] for name in constants}
-        posterior = Posterior(self.family, outputs, stats, log_prior, values, dims)
+        posterior = Posterior(self.family, self.components, outputs, stats, log_prior, values, dims)
         return posterior if self.sizes["term"] else _without_term_scales(posterior)
 
     def _check(self) -> None:
-        family, terms, target = FAMILIES[self.family], self.terms, self.target
-        if target.kind != family.kind:
-            raise ValueError(f"The {self.family} family does not model a {target.kind} response.")
+        family, terms, target = self.family, self.terms, self.target
         shapes = [(), (target.n_classes,)] if family.per_class else [()]
         if terms.ndim < 2 or len(terms) != len(target) or terms.shape[2:] not in shapes:
             raise ValueError(
@@ -199,19 +221,12 @@ class GLM:
                 )
 
     def _data(self) -> Data:
-        family, terms, target = FAMILIES[self.family], self.terms, self.target
-        if family.per_class and not terms.size:
-            terms = np.empty((len(target), 0, target.n_classes))
-        term_dims = ("term", "class", "obs") if terms.ndim == 3 else ("term", "obs")
-        data: Data = {
-            "y": (("obs",), target.y),
-            "weights": (("obs",), target.weights),
-            "terms": (term_dims, np.moveaxis(terms, 0, -1)),
-            "covariates": (("covariate", "obs"), target.covariates.T),
-            **family.data(target),
-        }
-        for key, value in self.prior.parameters().items():
-            data[f"prior_{key}"] = ("term",) * np.ndim(value), value
+        target = self.target
+        data: Data = {"y": (("obs",), target.y), "weights": (("obs",), target.weights)}
+        for part in [self.family.data(target), *(c.data(self.inputs) for c in self.components)]:
+            if taken := data.keys() & part.keys():
+                raise ValueError(f"Two parts of the model have data named {min(taken)!r}.")
+            data |= part
         return {name: (dims, np.array(x, float, order="C")) for name, (dims, x) in data.items()}
 
 

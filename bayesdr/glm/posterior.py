@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from bayesdr._util.arrays import Array
+from bayesdr.glm.components import Component, Inputs
 from bayesdr.glm.convergence import FEWEST_DRAWS, diagnose
-from bayesdr.glm.families import FAMILIES, Classes, Family, Normal, Survival
+from bayesdr.glm.family import Family
 from bayesdr.samples.target import Target
 
 HIGHEST_RHAT = 1.01
@@ -21,13 +22,14 @@ class Posterior:
 
     Attributes
     ----------
-    family : a key of `FAMILIES`.
+    family, components : the likelihood, and the summands of η as they were learned.
     draws, stats, log_prior : variables, sampler statistics and log priors, chains × draws × ….
     constants : what the family took from the training data, such as the intervals of time.
     dims : the names of the further axes of each variable and constant.
     """
 
-    family: str
+    family: Family
+    components: list[Component]
     draws: dict[str, Array]
     stats: dict[str, Array]
     log_prior: dict[str, Array]
@@ -50,47 +52,27 @@ class Posterior:
         }
         return replace(self, **parts)
 
-    def eta(self, terms: Array, covariates: Array | None = None) -> Array:
-        """The linear predictor: S × T, or S × T × H for softmax."""
-        covariates = np.empty((len(terms), 0)) if covariates is None else covariates
-        eta = np.repeat(self.flat("intercept")[:, None], len(terms), axis=1)
-        for name, columns in ("gamma", terms), ("beta", covariates):
-            slopes = self.flat(name)
-            if columns.shape[:2] != (len(terms), slopes.shape[1]):
-                raise ValueError(
-                    f"Expected {len(terms)} samples × {slopes.shape[1]} {self.dims[name][0]}s, "
-                    f"not an array of shape {columns.shape}."
-                )
-            if columns.size:
-                eta += (
-                    columns @ slopes if slopes.ndim == 3 else np.tensordot(slopes, columns, (1, 1))
-                )
+    @cached_property
+    def values(self) -> dict[str, Array]:
+        """Every variable with the chains joined, and the constants, as a family takes them."""
+        return {name: self.flat(name) for name in self.draws} | self.constants
+
+    def eta(self, inputs: Inputs) -> Array:
+        """The linear predictor: S × T, or S × T × H if each class has its own."""
+        draws, *classes = self.values["intercept"].shape
+        eta = np.zeros((draws, len(inputs), *classes))
+        for component in self.components:
+            data = {name: np.asarray(x, float) for name, (_, x) in component.data(inputs).items()}
+            eta += component.evaluate(self.values, data)
         return eta
 
     def log_density(self, eta: Array, target: Target) -> Array:
         """Each response's log density, unweighted, or log survival if it is censored: S × T."""
-        return self._as(Family).log_density(eta, target, self._values)
+        return self.family.log_density(eta, target, self.values)
 
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
         """Predictive draws of class codes, values or uncensored times: S × T."""
-        return self._as(Family).simulate(eta, rng, self._values)
-
-    def log_proba(self, eta: Array) -> Array:
-        """Log class probabilities: S × T × H, for two classes too."""
-        return self._as(Classes).log_proba(eta)
-
-    def sigma(self, eta: Array) -> Array:
-        """The residual standard deviation: S × T."""
-        return self._as(Normal).sigma(eta, self._values)
-
-    def survival(self, eta: Array, times: Any) -> Array:
-        """The probability of no event by each time: S × T × times."""
-        hazard = self._as(Survival).cumulative_hazard(np.atleast_1d(times), self._values)
-        return np.exp(-np.exp(eta)[..., None] * hazard[:, None])
-
-    def median_time(self, eta: Array) -> Array:
-        """When survival falls to a half: S × T. The last interval's hazard goes on for ever."""
-        return self._as(Survival).time_at(np.log(2) * np.exp(-eta), self._values)
+        return self.family.simulate(eta, rng, self.values)
 
     def diagnostics(self) -> dict[str, float]:
         """The worst R-hat and effective sample sizes of any variable, and the divergences."""
@@ -117,10 +99,6 @@ class Posterior:
             )
         return problems
 
-    @property
-    def _values(self) -> dict[str, Array]:
-        return {name: self.flat(name) for name in self.draws} | self.constants
-
     @cached_property
     def _diagnostics(self) -> dict[str, float]:
         chains, draws = self.stats["diverging"].shape
@@ -137,9 +115,3 @@ class Posterior:
             "min_ess_tail": float(tail.min()),
             "divergences": int(self.stats["diverging"].sum()),
         }
-
-    def _as[F](self, kind: type[F]) -> F:
-        family = FAMILIES[self.family]
-        if not isinstance(family, kind):
-            raise ValueError(f"This prediction is not defined for the {self.family} family.")
-        return family

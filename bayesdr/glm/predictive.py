@@ -1,13 +1,13 @@
 """The posterior predictive distribution of some samples, and its summaries."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import logsumexp
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.intervals import interval
-from bayesdr.glm import Posterior
+from bayesdr.glm.posterior import Posterior
 from bayesdr.samples.target import Target
 
 
@@ -26,7 +26,16 @@ class Predictive:
     shift: Array | None = None
     order: Array | None = None
 
-    def _picked(self, values: Array) -> Array:
+    @property
+    def family(self) -> Any:
+        return self.posterior.family
+
+    @property
+    def values(self) -> dict[str, Array]:
+        return self.posterior.values
+
+    def picked(self, values: Array) -> Array:
+        """Values computed for every draw, as each sample takes them."""
         return values if self.order is None else values[self.order, np.arange(values.shape[1])]
 
     def repeated(self) -> "Predictive":
@@ -54,28 +63,9 @@ class Predictive:
 
     def linear(self) -> Array:
         """The linear predictor: the mean of a continuous y, or the risk score."""
-        return self._picked(self.eta)
+        return self.picked(self.eta)
 
     def log_density(self, target: Target) -> Array:
         """Each sample's log predictive density, averaged over the draws."""
-        values = self._picked(self.posterior.log_density(self.eta, target))
+        values = self.picked(self.posterior.log_density(self.eta, target))
         return logsumexp(values, axis=0) - np.log(len(values))
-
-    def probabilities(self, log_ratio: Array | float = 0.0) -> Array:
-        """Draws × samples × classes, with each class's log prevalence moved by `log_ratio`."""
-        values = self._picked(self.posterior.log_proba(self.eta)) + log_ratio
-        values = np.exp(values - values.max(axis=2, keepdims=True))
-        return values / values.sum(axis=2, keepdims=True)
-
-    def value_interval(self, prob: float) -> tuple[Array, Array]:
-        """The predictive interval of a continuous y. All samples share one set of errors."""
-        n = len(self.eta)
-        errors = np.random.default_rng(0).permutation(ndtri((np.arange(n) + 0.5) / n))
-        sigma = self._picked(self.posterior.sigma(self.eta))
-        return interval(self.linear() + sigma * errors[:, None], prob)
-
-    def survival(self, times: Array) -> Array:
-        return self._picked(self.posterior.survival(self.eta, times))
-
-    def median_time(self) -> Array:
-        return self._picked(self.posterior.median_time(self.eta))

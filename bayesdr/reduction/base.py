@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayesdr._util.arrays import Array, product, squares
+from bayesdr.responses import as_target
 from bayesdr.samples.splits import Split
 from bayesdr.samples.target import Target
 
@@ -128,9 +129,9 @@ def validated(
         return validate_data(estimator, X, **checks), y
     if y is None and not estimator.__sklearn_tags__().target_tags.required:
         X = validate_data(estimator, X, **checks)
-        return X, Target.of(np.zeros(len(X)), covariates=covariates, groups=groups)
+        return X, as_target(np.zeros(len(X)), covariates=covariates, groups=groups)
     X, y = validate_data(estimator, X, y, **checks)
-    return X, Target.of(y, covariates=covariates, groups=groups)
+    return X, as_target(y, covariates=covariates, groups=groups)
 
 
 def residuals(X: Array, design: Array) -> tuple[Array, Array]:

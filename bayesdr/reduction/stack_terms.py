@@ -9,7 +9,7 @@ import numpy as np
 from bayesdr._util.arrays import Array, squares
 from bayesdr.reduction.stack_genes import ScaledGenes, over
 from bayesdr.reduction.stack_ridge import Subset
-from bayesdr.samples.target import Kind
+from bayesdr.responses import Kind
 
 type Ranking = Literal["t", "moderated", "whitened", "none"]
 

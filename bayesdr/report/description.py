@@ -4,21 +4,11 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
 from bayesdr import __version__
-from bayesdr._util.text import cell, counted, joined, percent, plain
+from bayesdr._util.text import counted, joined, percent, plain
 from bayesdr.estimators.base import BayesDR
 from bayesdr.study.covariates import Covariate
 
-FAMILIES = {
-    "logit": "logistic regression",
-    "probit": "probit regression",
-    "softmax": "multinomial logistic regression",
-    "normal": "normal linear model",
-    "normal_varying": "normal linear model whose variance depends on its mean",
-    "survival": "proportional hazards model with a piecewise constant baseline",
-}
 REDUCTIONS = {
     "Stack": "a stack of linear predictors that range from a few genes to all",
     "SVD": "principal components",
@@ -43,7 +33,11 @@ def size(model: BayesDR) -> str:
 def study(model: BayesDR) -> list[str]:
     """The response, the covariates, and all that was done to the data."""
     encoding, data = model.encoding_, model.data_
-    lines = [_response(model), *map(plain, encoding.notes)]
+    training = model.fits_[0].training
+    lines = [
+        encoding.response.introduction(training and training.target),
+        *map(plain, encoding.notes),
+    ]
     if encoding.covariates:
         lines.append(f"Adjusted for {joined(map(_covariate, encoding.covariates), 50)}.")
     if data is not None and data.left_out:
@@ -52,30 +46,6 @@ def study(model: BayesDR) -> list[str]:
             f"({joined(data.left_out, 20)})."
         )
     return lines
-
-
-def _response(model: BayesDR) -> str:
-    response, training = model.encoding_.response, model.fits_[0].training
-    names = joined(response.names, 20)
-    if model.kind == "classes":
-        sizes = [f"{share:.0%}" for share in response.shares]
-        if training is not None:
-            sizes = [f"{count:,}" for count in np.bincount(training.target.y)]
-        pairs = zip(response.levels, sizes, strict=True)
-        classes = joined((f"{level} ({count})" for level, count in pairs), 50)
-        positive = f" The positive class is {plain(response.levels[-1])}." * (len(sizes) == 2)
-        return f"The response, {names}, has the classes {classes}.{positive}"
-    if len(response.names) > 1:
-        return f"The responses, {names}, are continuous, and each has its own model."
-    if training is None:
-        return f"The response is {names}."
-    y, event = training.target.y, training.target.event
-    if event is None:
-        return f"The response, {names}, is continuous, from {cell(y.min())} to {cell(y.max())}."
-    return (
-        f"The response is survival, with {counted(event.sum(), 'event')}, "
-        f"{counted((~event).sum(), 'censored time')} and follow-up to {cell(y.max())}."
-    )
 
 
 def _covariate(covariate: Covariate) -> str:
@@ -87,7 +57,7 @@ def _covariate(covariate: Covariate) -> str:
 def pipeline(model: BayesDR, exact: bool = False) -> str:
     """The reduction, the GLM and the prior; with `exact`, their parameters too."""
     fit = model.fits_[0]
-    glm = f"a Bayesian {FAMILIES.get(fit.posterior.family, fit.posterior.family)}"
+    glm = f"a Bayesian {fit.posterior.family.description}"
     if not model.uses_genes:
         inputs = "the covariates alone" if model.encoding_.covariates else "an intercept alone"
         return f"No genes were used: {glm} was fitted with {inputs}."
@@ -100,11 +70,11 @@ def pipeline(model: BayesDR, exact: bool = False) -> str:
     settings = _settings(reduction.get_params()) * exact
     counts = sorted({len(each.terms.names) for each in model.fits_})
     terms = counted(counts[0], "term") if len(counts) == 1 else f"{counts[0]} to {counts[-1]} terms"
-    squares = ", squares and products included," * (model.degree == 2)
+    squares = ", squares and products included," * (model.settings_.degree == 2)
     prior = fit.prior.name.replace("student_t", "Student-t")
     seen = (
         "cross-fitted terms: a sample's terms came from a reduction that had not seen it"
-        if model.crossfit
+        if model.settings_.crossfit
         else "terms that had seen the response (crossfit=False), which makes it overconfident"
     )
     return (
@@ -121,7 +91,8 @@ def _settings(values: dict[str, Any]) -> str:
 
 def methods(model: BayesDR, validation: str, prob: float, fdr: float) -> str:
     """A paragraph for a paper."""
-    seed = model.random_state if isinstance(model.random_state, int) else "not fixed"
+    settings = model.settings_
+    seed = settings.random_state if isinstance(settings.random_state, int) else "not fixed"
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     notes = [text.replace(" counts=False turns this off.", "") for text in study(model)]
     sentences = [
@@ -129,8 +100,8 @@ def methods(model: BayesDR, validation: str, prob: float, fdr: float) -> str:
         f"(Python {platform.python_version()}, {libraries}).",
         *(text.replace(" in X ", " ").replace("X was", "The values were") for text in notes),
         pipeline(model, exact=True),
-        f"The posterior was sampled by the No-U-Turn sampler, in {counted(model.chains, 'chain')} "
-        f"of {model.draws:,} draws (random seed {seed}).",
+        f"The No-U-Turn sampler drew the posterior, in {counted(settings.chains, 'chain')} "
+        f"of {settings.draws:,} draws (random seed {seed}).",
         f"Predictive performance was estimated by {validation} of the whole pipeline, beside a "
         "base-rate model with no genes or covariates.",
     ]
@@ -140,7 +111,7 @@ def methods(model: BayesDR, validation: str, prob: float, fdr: float) -> str:
             "the reduction, in a sequential Monte Carlo test at the 5% level.",
             "A gene's relevance is the squared length of its standardised axis projected on the "
             "model's subspace; intervals for relevance and rank come from redoing the reduction on "
-            f"{model.n_resamples} half-samples, each paired with a posterior draw.",
+            f"{settings.n_resamples} half-samples, each paired with a posterior draw.",
             "Gene effects are empirical Bayes posterior means that allow for correlation between "
             f"genes, and genes were selected at an expected false sign rate of {percent(fdr)}.",
         ]

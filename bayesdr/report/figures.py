@@ -96,7 +96,7 @@ def prediction(found: Findings) -> list[Picture]:
         first,
         _picture("Calibration.", calibration, plots.calibration, result, prob=prob, response=one),
     ]
-    if model.kind == "classes" and model.crossfit:
+    if model.kind == "classes" and model.settings_.crossfit:
         caption = (
             f"The {percent(prob)} interval says how far the probability might move if the study "
             "were repeated. These are leave-one-out predictions on the cross-fitted terms, so a "
@@ -150,7 +150,7 @@ def genes(found: Findings, top: int, signature: "Signature | None") -> list[Pict
 
 def fitted(found: Findings) -> list[Picture]:
     model, fit, one, pictures = found.model, found.fit, found.response, []
-    if model.uses_genes and model.crossfit:
+    if model.uses_genes and model.settings_.crossfit:
         caption = "Each sample's terms come from a reduction that had not seen it."
         pictures.append(_picture("The samples.", caption, plots.terms, model, response=one))
     if found.has_signal and len(fit.terms.names) > 1:

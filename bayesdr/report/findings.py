@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesdr._util.text import cell, counted, fixed, percent, plain, rounded
 from bayesdr.estimators.base import BayesDR
-from bayesdr.estimators.pipeline import Fit
+from bayesdr.estimators.fit import Fit
 from bayesdr.evaluation import CrossValidation
 from bayesdr.evaluation.comparison import LEVEL
 from bayesdr.report.responses import fit_of, gene_descriptions, rows_of
@@ -43,6 +43,10 @@ class Findings:
     def of(cls, model: BayesDR, *settings: Any) -> list["Findings"]:
         """One for each response; `settings` are the fields from `validation` on."""
         return [cls(model, name, *settings) for name in model.encoding_.response.names]
+
+    @property
+    def position(self) -> int:
+        return self.model._fitted.position(self.response)
 
     @property
     def fit(self) -> Fit:
@@ -93,20 +97,7 @@ class Findings:
         ours, base = self.metrics["estimate"], self.metrics["base_rate"]
         rows = rows_of(self.validation.predictions, self.response)
         n = len(rows) / rows["repeat"].nunique()
-        if self.model.kind == "classes":
-            return (
-                f"The model calls {round(ours['errors'], 1):,g} of {n:,.0f} samples wrongly; "
-                f"always calling the commonest class gets {round(base['errors'], 1):,g} wrong."
-            )
-        if self.model.kind == "continuous":
-            return (
-                f"The typical error is {cell(ours['rmse'])}, against "
-                f"{cell(base['rmse'])} from always predicting the mean."
-            )
-        return (
-            f"Of two samples, the one with the earlier event gets the higher risk "
-            f"{ours['concordance']:.0%} of the time; chance gives 50%."
-        )
+        return self.model.encoding_.response.performance(ours, base, n)
 
     @property
     def performance_table(self) -> pd.DataFrame:
@@ -156,7 +147,7 @@ class Findings:
             p_top=genes["p_top"].map("{:.2f}".format),
             lfsr=genes["lfsr"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
         )
-        many = len(self.model.encoding_.response.levels) > 2
+        many = len(self.model.encoding_.response.contrasts()) > 1
         for name in [*names, *["contrast"] * many, *genes.columns.intersection(["description"])]:
             if f"{name}_lower" not in genes:
                 columns.append(genes[name].rename("P(top 50)" if name == "p_top" else name))
@@ -175,8 +166,7 @@ class Findings:
                 "The genes predict together, but no single gene's effect is sure enough to be "
                 f"selected at a {percent(self.fdr)} false sign rate."
             )
-        classes = self.model.kind == "classes"
-        link = "differ between the classes" if classes else f"move with {plain(self.response)}"
+        link = self.model.encoding_.response.gene_link(self.position)
         return (
             f"Genes that {link}: {selected.sum():,} of {len(selected):,} are selected at a "
             f"{percent(self.fdr)} false sign rate."
@@ -185,17 +175,8 @@ class Findings:
     @property
     def effect_meaning(self) -> str:
         encoding = self.model.encoding_
-        levels = [plain(level) for level in encoding.response.levels]
-        if self.model.kind == "survival":
-            meaning = "the change per excess event (positive: higher where events come early)"
-        elif self.model.kind == "continuous":
-            meaning = f"the change per unit of {plain(self.response)}"
-        elif len(levels) == 2:
-            meaning = f"the mean in {levels[1]} minus that in {levels[0]}"
-        else:
-            meaning = "the mean in the class named minus that in the rest"
         unit = "log2 counts per million" if encoding.preparation.counts else "the matrix's units"
-        return f"The effect is {meaning}, in {unit}."
+        return f"The effect is {encoding.response.effect_meaning(self.position, unit)}."
 
     @property
     def convergence(self) -> list[str]:

@@ -28,8 +28,6 @@ PARAMETERS = {
     "gamma": "γ",
     "tau": "τ, the terms' total effect",
     "beta": "covariate",
-    "sigma": "σ, the residual deviation",
-    "sigma_slope": "slope of log σ",
 }
 MOST_CONFUSED = 16
 CONFUSION_LETTERS = 70
@@ -89,10 +87,11 @@ def validate(model: BayesDR, cv: Any, prob: float) -> CrossValidation:
     """Cross-validate a fitted model's whole pipeline on its own training data."""
     if model.fits_[0].preselected:
         return loo(model, prob)  # its terms come from folds that chose the genes anew
-    seed = model.random_state if isinstance(model.random_state, int) else 0
+    settings = model.settings_
+    seed = settings.random_state if isinstance(settings.random_state, int) else 0
     data = model.training_data()
     return cross_validate(
-        clone(model), data, data.y, cv, prob=prob, n_jobs=model.n_jobs, random_state=seed
+        clone(settings), data, data.y, cv, prob=prob, n_jobs=model.n_jobs, random_state=seed
     )
 
 
@@ -108,7 +107,7 @@ def _part(found: Findings, top: int, signature: "Signature | None") -> dict[str,
     part = {
         "found": found,
         "name": plain(found.response),
-        "score": _score(found),
+        "score": found.model.encoding_.response.score(found.metrics["estimate"]),
         "confusion": _confusion(found),
         "parameters": rounded(parameters),
         "prediction_figures": figures.prediction(found),
@@ -147,20 +146,10 @@ def _named(gene: Any, text: str) -> str:
     return shortened(gene, 30) + f" ({clipped(text, 17)})" * bool(text)
 
 
-def _score(found: Findings) -> str:
-    """The one figure that heads the page."""
-    ours = found.metrics["estimate"]
-    if found.model.kind == "classes":
-        return f"{100 * (1 - ours['error_rate']):.3g}% right"
-    if found.model.kind == "continuous":
-        return f"R² = {ours['r2']:.2f}"
-    return f"C = {ours['concordance']:.2f}"
-
-
 def _parameters(found: Findings) -> pd.DataFrame:
     """The GLM's coefficients. Without signal, those of the genes' terms are no finding."""
     tables = []
-    for variable, name in PARAMETERS.items():
+    for variable, name in (PARAMETERS | found.fit.posterior.family.reported).items():
         draws = found.fit.posterior.draws.get(variable)
         if (
             draws is not None

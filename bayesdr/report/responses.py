@@ -13,7 +13,7 @@ from bayesdr.genes.table import annotated
 
 if TYPE_CHECKING:
     from bayesdr.estimators.base import BayesDR
-    from bayesdr.estimators.pipeline import Fit
+    from bayesdr.estimators.fit import Fit
 
 
 def position(names: list[str], response: str | None) -> int:
@@ -58,8 +58,11 @@ def coefficient_table(
 ) -> pd.DataFrame:
     """The posterior mean and interval of each entry of one of the GLM's variables."""
     fit = fit_of(model, response)
-    draws, names = fit.posterior.flat(variable), inference.labels(model, fit)
-    axes = [map(str, names[dim]) for dim in fit.posterior.dims[variable]]
+    draws, names = fit.posterior.flat(variable), inference.fit_labels(model._fitted, fit)
+    axes = [
+        map(str, names.get(dim, range(1, size + 1)))
+        for dim, size in zip(fit.posterior.dims[variable], draws.shape[1:], strict=True)
+    ]
     draws = draws.reshape(len(draws), -1)
     lower, upper = interval(draws, prob)
     return pd.DataFrame(

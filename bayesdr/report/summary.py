@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesdr._util.intervals import check_probability
 from bayesdr._util.text import clipped, percent, plain, shortened
 from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.new_samples import training_samples
 from bayesdr.evaluation import CrossValidation, loo
 from bayesdr.evaluation.candidates import reference, without_genes
 from bayesdr.evaluation.scoring import score
@@ -63,7 +64,7 @@ def summary(
     if validation is not None:
         check_validation(model, validation)
     elif model.data_ is not None:
-        validation = loo(model, prob) if model.crossfit else _apparent(model, prob)
+        validation = loo(model, prob) if model.settings_.crossfit else _apparent(model, prob)
 
     title = f"{type(model).__name__}: {description.size(model)}"
     sections: list[Section] = [
@@ -83,7 +84,7 @@ def _apparent(model: BayesDR, prob: float) -> CrossValidation:
     everyone, training = np.arange(len(data.y)), model.fits_[0].trained()
     with quietly():
         base = reference(model, model.kind).fit(without_genes(data, covariates=False))
-        tables = score(model, training.X, data, prob)
+        tables = score(model, training_samples(training, data.matrix.samples), data, prob)
     rows = labelled([tables], [Fold(0, 0, everyone, everyone)], data, training.target, response)
     return CrossValidation(rows, response, APPARENT, prob, held_out(base, prob, None))
 

@@ -1,5 +1,7 @@
 """Folds, half-samples and permutations that are stratified by y and keep groups together."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayesdr._util.arrays import Array
@@ -14,13 +16,13 @@ def fold_numbers(target: Target, n_folds: int, rng: np.random.Generator) -> Arra
     size = np.bincount(group)
     n_folds = min(n_folds, len(size))
     noise = rng.random(len(size))
-    if target.kind == "classes":
+    if target.strata is not None:
         share = np.zeros((len(size), target.n_classes))
-        np.add.at(share, (group, target.y), 1)
-        order = np.lexsort([noise, *(share / size[:, None]).T])
+        np.add.at(share, (group, target.strata), 1)
+        order = np.lexsort([noise, np.bincount(group, target.cohorts), *(share / size[:, None]).T])
     else:
         # Runs of neighbours in y, each shuffled, so that every fold spans the range.
-        keys = [target.y] if target.event is None else [target.y, target.event]
+        keys = [*target.sort_keys, target.cohorts]
         order = np.lexsort([noise, *(np.bincount(group, key) / size for key in keys)])
         order = order[np.lexsort([rng.random(len(size)), np.arange(len(size)) // n_folds])]
     fold = np.empty(len(size), dtype=int)
@@ -69,6 +71,4 @@ def permutation(target: Target, rng: np.random.Generator) -> Array:
 def permuted(target: Target, rng: np.random.Generator) -> Target:
     """The target with response and covariates moved together; groups stay with the genes."""
     moved = target.take(permutation(target, rng))
-    return Target(
-        moved.kind, moved.y, moved.covariates, target.groups, moved.event, moved.n_classes
-    )
+    return replace(moved, groups=target.groups, cohorts=target.cohorts)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr.estimators.pipeline import Fit, Training
+from bayesdr.estimators.fit import Fit, Training
 from bayesdr.estimators.terms import Terms
 from bayesdr.genes.effects import Effects
 from bayesdr.genes.relevance import Resamples
@@ -24,7 +24,7 @@ from bayesdr.preparation.novelty import Novelty
 from bayesdr.preparation.preparation import Preparation
 from bayesdr.reduction import REDUCTIONS, Reduction
 from bayesdr.reduction.signal import SignalTest
-from bayesdr.responses.base import Response
+from bayesdr.responses import Response
 from bayesdr.samples.target import Target
 from bayesdr.study.covariates import Covariate
 from bayesdr.study.study import Aligned, Encoding

@@ -17,8 +17,8 @@ from bayesdr._util.limits import check_size
 from bayesdr._util.spelling import listed
 from bayesdr.preparation.inputs import DataWarning, Matrix, as_matrix
 from bayesdr.preparation.preparation import Preparation
-from bayesdr.responses.base import Response, kind_of, survival_table
-from bayesdr.samples.target import Kind, Target
+from bayesdr.responses import Kind, Response, learn_response, response_table
+from bayesdr.samples.target import Target
 from bayesdr.study.covariates import Covariate, check_confounding, encode
 from bayesdr.study.tables import per_sample
 
@@ -49,6 +49,10 @@ class Aligned:
     def _prepared(self) -> dict[str, Any]:
         return {}
 
+    @property
+    def cohort_codes(self) -> Array:
+        return np.zeros(len(self.y), int) if self.cohorts is None else self.cohorts.factorize()[0]
+
     def take(self, rows: Array) -> "Aligned":
         tables = self.y.iloc[rows], self.covariates.iloc[rows], self.groups.iloc[rows]
         cohorts = None if self.cohorts is None else self.cohorts.iloc[rows]
@@ -72,7 +76,9 @@ class Encoding:
 
     def targets(self, data: Aligned) -> list[Target]:
         covariates = encode(self.covariates, data.covariates)
-        return self.response.targets(data.y, covariates, data.groups.factorize()[0])
+        return self.response.targets(
+            data.y, covariates, data.groups.factorize()[0], data.cohort_codes
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +121,7 @@ def align(
     if kind == "classes" and isinstance(y, np.ndarray) and y.shape[1:] == (1,):
         y = column_or_1d(y, warn=True)
     y = per_sample(y, matrix, "y")[0]
-    if kind == "survival" or (kind is None and y.shape[1] > 1 and kind_of(y) == "survival"):
-        y = survival_table(y)
+    y = response_table(y, kind)
     unlabelled = (
         y.map(lambda value: pd.isna(value) or not str(value).strip()).any(axis=1).to_numpy()
     )
@@ -210,9 +215,9 @@ def as_study(
             f"Found {n_samples} sample(s) in {len(labels)} independent group(s); at least "
             f"{FEWEST_SAMPLES} samples in {FEWEST_GROUPS} groups are needed."
         )
-    response = Response.learn(data.y if data.whole is None else data.whole, kind, positive)
+    response = learn_response(data.y if data.whole is None else data.whole, kind, positive)
     variables = [Covariate.learn(column) for _, column in data.covariates.items()]
-    targets = response.targets(data.y, encode(variables, data.covariates), codes)
+    targets = response.targets(data.y, encode(variables, data.covariates), codes, data.cohort_codes)
     if data.whole is None:
         response.check(targets)
         for target in targets:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayesdr.glm import GLM
-from bayesdr.samples.target import Target
+from bayesdr.responses import FAMILIES, as_target
 
 
 def standard(x):
@@ -22,16 +22,16 @@ def make_glm():
         signal = rng.normal(size=T)
         terms = signal[:, None] + 0.5 * rng.normal(size=(T, K))
         if family == "softmax":
-            target = Target.of(np.arange(T) % H, "classes", **given)
+            target = as_target(np.arange(T) % H, "classes", **given)
             terms = np.eye(H)[target.y][:, None] + 0.7 * rng.normal(size=(T, K, H))
             terms = terms if shared else terms[..., 0]
         elif family == "survival":
             time = (rng.exponential(size=T) * np.exp(-signal)).round(1)  # ties, and zeros
-            target = Target.of(time, event=rng.random(T) < 0.7, **given)
+            target = as_target(time, event=rng.random(T) < 0.7, **given)
         elif family.startswith("normal"):
-            target = Target.of(50 + 8 * signal + 4 * rng.normal(size=T), **given)
+            target = as_target(50 + 8 * signal + 4 * rng.normal(size=T), **given)
         else:
-            target = Target.of(2 * signal + rng.logistic(size=T) > 0, **given)
-        return GLM(family, prior, standard(terms), target)
+            target = as_target(2 * signal + rng.logistic(size=T) > 0, **given)
+        return GLM(FAMILIES[family], prior, standard(terms), target)
 
     return make

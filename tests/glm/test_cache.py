@@ -11,8 +11,10 @@ from bayesdr.glm._fast import cache, program
 WARM = """
 import sys, numpy as np
 from bayesdr.samples.target import Target
+from bayesdr.responses import as_target
+from bayesdr.responses import FAMILIES
 from bayesdr.glm import GLM
-glm = GLM("logit", "stacking", np.eye(6)[:, :2], Target.of([0, 1] * 3))
+glm = GLM(FAMILIES["logit"], "stacking", np.eye(6)[:, :2], as_target([0, 1] * 3))
 glm.datatree(glm.sample(draws=50))
 print(sorted({"pymc", "pytensor", "numba", "arviz", "nutpie"} & set(sys.modules)))
 """

@@ -51,7 +51,7 @@ def test_log_likelihood_is_weighted_and_summed_per_group(make_glm):
     posterior = glm.sample(draws=50)
     names = [f"g{i}" for i in range(20)]
     values = glm.datatree(posterior, {"group": names})["log_likelihood"]["y"]
-    each = posterior.log_density(posterior.eta(glm.terms, glm.target.covariates), glm.target)
+    each = posterior.log_density(posterior.eta(glm.inputs), glm.target)
     expected = each[:, glm.target.groups == 4].mean(axis=1)
     np.testing.assert_allclose(values.sel(group="g4").to_numpy().ravel(), expected)
     assert "log_likelihood" not in glm.datatree(posterior, log_likelihood=False)

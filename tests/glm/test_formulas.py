@@ -7,8 +7,8 @@ import pytest
 from pytensor.compile import Mode
 from scipy import stats
 
-from bayesdr.glm import FAMILIES, GLM, priors
-from bayesdr.samples.target import Target
+from bayesdr.glm import GLM, priors
+from bayesdr.responses import FAMILIES, as_target
 
 PYTHON = Mode("py", None)
 CASES = [(family, "stacking", {}) for family in FAMILIES] + [
@@ -51,7 +51,7 @@ def test_numpy_density_and_draws_are_pymcs(make_glm, family, prior, options):
     model = glm.pymc_model()
     names = [name for name in posterior.draws if name not in ("tau", "weight", "global_scale")]
     fixed = pm.do(model, {name: posterior.flat(name)[0] for name in names})
-    eta = posterior.eta(glm.terms, glm.target.covariates)
+    eta = posterior.eta(glm.inputs)
     expected = pm.logp(fixed["y"], glm.target.y).eval(mode=PYTHON)
     np.testing.assert_allclose(posterior.log_density(eta, glm.target)[0], expected, atol=1e-10)
 
@@ -78,8 +78,8 @@ def test_log_prior_is_the_priors_density(make_glm):
 @pytest.mark.parametrize(("family", "link"), [("logit", stats.logistic), ("probit", stats.norm)])
 @pytest.mark.parametrize("eta", [-800.0, -40.0, -3.0, 0.0, 12.0, 800.0])
 def test_links_are_stable_in_the_tails(family, link, eta):
-    target = Target.of([0, 1]).take(np.array([1]))
-    glm = GLM(family, "stacking", np.zeros((1, 1)), target)
+    target = as_target([0, 1]).take(np.array([1]))
+    glm = GLM(FAMILIES[family], "stacking", np.zeros((1, 1)), target)
     value, gradient = compiled_density(glm, [eta, 0, 0])
     base, _ = compiled_density(glm, [0, 0, 0])
     expected = link.logcdf(eta) - np.log(0.5) - (eta / 2.5) ** 2 / 2
@@ -91,12 +91,12 @@ def test_links_are_stable_in_the_tails(family, link, eta):
 def test_survival_curve_median_and_density_agree(make_glm):
     glm = make_glm("survival")
     posterior = glm.sample(draws=100).thin(4)
-    eta = posterior.eta(glm.terms, glm.target.covariates)[:, :1]
+    eta = posterior.eta(glm.inputs)[:, :1]
     median = posterior.median_time(eta)[:, 0]
     np.testing.assert_allclose(np.diag(posterior.survival(eta, median)[:, 0]), 0.5)
     np.testing.assert_array_equal(posterior.survival(eta, [0]), 1)
     for time in 0.0, 0.333, 50.01:
         now, soon = posterior.survival(eta, [time, time + 1e-7])[:, 0].T
         for event, expected in (False, now), (True, (now - soon) / 1e-7):
-            density = np.exp(posterior.log_density(eta, Target.of([time], event=[event])))
+            density = np.exp(posterior.log_density(eta, as_target([time], event=[event])))
             np.testing.assert_allclose(density[:, 0], expected, rtol=1e-4)

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayesdr.glm import FAMILIES, GLM, priors
+from bayesdr.glm import GLM, priors
 from bayesdr.glm._fast import native
 from bayesdr.glm.convergence import diagnose
-from bayesdr.samples.target import Target
+from bayesdr.responses import FAMILIES, as_target
 
 
 def assert_same(a, b):
@@ -36,7 +36,7 @@ def test_posterior_matches_quadrature():
     mass = special.expit((2 * y - 1) * (a[..., None] + g[..., None] * x)).prod(axis=-1)
     mass *= stats.norm(0, 2.5).pdf(a) * stats.t(3, 0, 2.5).pdf(g)
     prior = priors.Stacking(scale=2.5, nu=3)
-    posterior = GLM("logit", prior, x[:, None], Target.of(y)).sample()
+    posterior = GLM(FAMILIES["logit"], prior, x[:, None], as_target(y)).sample()
     for name, grid in ("intercept", a), ("gamma", g):
         mean = np.average(grid, weights=mass)
         sd = np.sqrt(np.average((grid - mean) ** 2, weights=mass))
@@ -58,7 +58,7 @@ def test_perfect_separation(family):
     clean = np.eye(H)[y][:, None] if H == 3 else y[:, None]
     terms = clean + 0.02 * np.random.default_rng(0).normal(size=(42, 6, *clean.shape[2:]))
     terms = (terms - terms.mean(axis=0)) / terms.std(axis=0)
-    posterior = GLM(family, "stacking", terms, Target.of(y)).sample()
+    posterior = GLM(FAMILIES[family], "stacking", terms, as_target(y)).sample()
     assert posterior.problems() == []
     proba = np.exp(posterior.log_proba(posterior.eta(terms))).mean(axis=0)[np.arange(42), y]
     assert ((proba > 0.9) & (proba < 1)).all()
@@ -70,7 +70,7 @@ def test_collinear_terms_that_explain_nearly_everything(prior):
     signal = rng.normal(size=80)
     terms = signal[:, None] + 0.03 * rng.normal(size=(80, 16)).cumsum(axis=1)
     y = signal + 0.1 * rng.normal(size=80)
-    posterior = GLM("normal", prior, terms, Target.of(y)).sample()
+    posterior = GLM(FAMILIES["normal"], prior, terms, as_target(y)).sample()
     assert posterior.problems() == []
     assert posterior.flat("sigma").mean() == pytest.approx(0.1, rel=0.25)
 
@@ -80,7 +80,7 @@ def test_units_of_y_change_nothing(make_glm, family, shift):
     glm, medians = make_glm(family), []
     for factor, offset in (1, 0), (1e5, shift), (1e-7, 0):
         target = replace(glm.target, y=glm.target.y * factor + offset)
-        posterior = GLM(family, "stacking", glm.terms, target).sample()
+        posterior = GLM(FAMILIES[family], "stacking", glm.terms, target).sample()
         eta = posterior.eta(glm.terms, target.covariates)
         value = posterior.median_time(eta) if family == "survival" else eta + posterior.sigma(eta)
         medians.append((np.median(value, axis=0) - offset) / factor)
@@ -90,14 +90,18 @@ def test_units_of_y_change_nothing(make_glm, family, shift):
 def test_copies_in_a_group_count_once(make_glm):
     glm, rows = make_glm("normal"), np.repeat(np.arange(40), 3)
     once = glm.sample().flat("tau")
-    thrice = GLM("normal", "stacking", glm.terms[rows], glm.target.take(rows)).sample().flat("tau")
+    thrice = (
+        GLM(FAMILIES["normal"], "stacking", glm.terms[rows], glm.target.take(rows))
+        .sample()
+        .flat("tau")
+    )
     assert thrice.std() == pytest.approx(once.std(), rel=0.08)
 
 
 @pytest.mark.parametrize("family", ["logit", "softmax", "survival"])
 def test_no_terms_and_no_covariates(make_glm, family):
     target = make_glm(family, C=0).target
-    glm = GLM(family, "stacking", np.empty((40, 0)), target)
+    glm = GLM(FAMILIES[family], "stacking", np.empty((40, 0)), target)
     posterior = glm.sample()
     assert "tau" not in posterior.draws
     assert posterior.problems() == []
@@ -180,7 +184,7 @@ def test_bad_input_is_refused(make_glm):
         "infinite values in terms": ("logit", "normal", terms * np.inf, target),
         "score for each class": ("softmax", "stacking", terms, many.target),
         "2 values of mu": ("logit", {"name": "Normal", "mu": [0, 1]}, terms, target),
-        "constant": ("normal", "normal", terms, Target.of(np.ones(40), "continuous")),
+        "constant": ("normal", "normal", terms, as_target(np.ones(40), "continuous")),
         "one observed event": ("survival", "normal", terms, replace(times, event=times.y < 0)),
         "negative": ("survival", "normal", terms, replace(times, y=times.y - 1)),
     }.items():
@@ -189,7 +193,7 @@ def test_bad_input_is_refused(make_glm):
     with pytest.raises(ValueError, match="draws must be"):
         glm.sample(draws=0)
     with pytest.raises(ValueError, match="unit scale"):
-        GLM("normal", "stacking", terms * 1e200, make_glm("normal").target).sample()
+        GLM(FAMILIES["normal"], "stacking", terms * 1e200, make_glm("normal").target).sample()
     posterior = glm.sample(draws=10)
     with pytest.raises(ValueError, match="1 covariates"):
         posterior.eta(terms)

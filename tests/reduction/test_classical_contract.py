@@ -21,8 +21,8 @@ from bayesdr.reduction import (
     Stack,
     as_reduction,
 )
+from bayesdr.responses import as_target
 from bayesdr.samples.splits import folds, halves, permuted
-from bayesdr.samples.target import Target
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -50,9 +50,9 @@ def simulate(kind, n=40, seed=0, **known):
     X = rng.normal(size=(n, 60)) + 5
     X[:, :12] += 1.5 * z[:, None]
     if kind == "survival":
-        return X, Target.of(np.exp(-z), event=rng.random(n) < 0.8, **known), z
+        return X, as_target(np.exp(-z), event=rng.random(n) < 0.8, **known), z
     y = {"binary": z > 0, "classes": np.digitize(z, [-0.5, 0.5]), "continuous": z}[kind]
-    return X, Target.of(y, **known), z
+    return X, as_target(y, **known), z
 
 
 @pytest.mark.filterwarnings("ignore")

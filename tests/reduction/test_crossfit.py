@@ -7,8 +7,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayesdr.reduction import PLS, SIR, SVD, Adaptive, CrossFit, Naive, Ridge, Screened, Stack
 from bayesdr.reduction.signal import signal_test
+from bayesdr.responses import as_target
 from bayesdr.samples.splits import folds
-from bayesdr.samples.target import Target
 
 ON_PURPOSE = "fit_transform gives out-of-fold terms, so it differs from transform"
 
@@ -38,10 +38,10 @@ def test_cross_fitting_keeps_a_pipeline_honest_on_noise():
 def test_a_held_out_label_sets_only_the_scale_of_its_own_term():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(40, 100)), np.arange(40) % 2
-    splits = folds(Target.of(y), 4, rng)
+    splits = folds(as_target(y), 4, rng)
     test, terms = splits[0][1], []
     for labels in y, np.where(np.isin(np.arange(40), test), 1 - y, y):
-        learner, target = Screened(Naive(), 10).learner(X, np.empty((40, 0))), Target.of(labels)
+        learner, target = Screened(Naive(), 10).learner(X, np.empty((40, 0))), as_target(labels)
         learner.fit(target)
         terms.append(learner.cross_fit(target, splits)[test, 0])
     assert np.corrcoef(*terms)[0, 1] == pytest.approx(1)
@@ -53,7 +53,7 @@ def test_the_signal_test_holds_its_level_and_finds_signal(reduction):
     y = np.arange(24) % 2
 
     def pvalue(X):
-        target = Target.of(y)
+        target = as_target(y)
         learner = reduction.learner(X, target.covariates)
         learner.fit(target)
         return signal_test(learner, target, 19, seed=0).pvalue
@@ -72,7 +72,7 @@ def test_the_signal_test_holds_its_level_and_finds_signal(reduction):
 def test_permutations_on_components_give_the_terms_of_the_genes(kind, scale):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30, 4)) @ rng.normal(size=(4, 300)) + 3 * rng.normal(size=(30, 300))
-    target = Target.of(X[:, :5].sum(axis=1))
+    target = as_target(X[:, :5].sum(axis=1))
     slow = kind(scale=scale).learner(X * rng.uniform(0.5, 2, 300), target.covariates)
     fast = slow.for_permutations()
     assert fast.X.shape == (30, 29)

@@ -21,7 +21,7 @@ from bayesdr.reduction import (
 from bayesdr.reduction.base import residuals
 from bayesdr.reduction.scores import left_out_errors, simplest_best
 from bayesdr.reduction.spectral import Spectrum, unit
-from bayesdr.samples.target import Target
+from bayesdr.responses import as_target
 
 shapes = pytest.mark.parametrize("shape", [(25, 80), (80, 10)])
 
@@ -124,7 +124,7 @@ def test_pls_matches_scikit_learn_on_classes():
 def test_closed_form_errors_match_leaving_out_each_group(shape):
     X, y = regression(shape)
     rng = np.random.default_rng(0)
-    target = Target.of(y, covariates=rng.normal(size=len(y)), groups=rng.integers(15, size=len(y)))
+    target = as_target(y, covariates=rng.normal(size=len(y)), groups=rng.integers(15, size=len(y)))
     X, Y = residuals(X, target.design)[0], residuals(target.columns, target.design)[0]
     both, penalties, expected = np.hstack([target.design, X]), np.array([100.0, 1.0]), np.zeros(2)
     for i, penalty in enumerate(penalties):

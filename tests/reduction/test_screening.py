@@ -11,8 +11,8 @@ from bayesdr.reduction.screening import (
     higher_criticism_threshold,
     share_pvalues,
 )
+from bayesdr.responses import as_target
 from bayesdr.samples.splits import folds
-from bayesdr.samples.target import Target
 
 
 def planted(n_classes=2, effect=1.5, n_genes=1000, seed=0):
@@ -43,7 +43,7 @@ def test_stronger_evidence_never_lowers_higher_criticism():
 def test_screening_is_the_f_test():
     X, y = planted(3)
     F, p = f_classif(X, y)
-    target = Target.of(y)
+    target = as_target(y)
     np.testing.assert_allclose(share_pvalues(explained_shares(X - X.mean(0), target), target), p)
     screened = Screened(LDA(), keep=30).fit(X, y)
     assert set(screened.kept_) == set(np.argsort(-F)[:30])
@@ -70,7 +70,7 @@ def test_screening_is_redone_in_each_fold():
 @pytest.mark.parametrize("keep", [40, "hc"])
 def test_a_screened_stack_keeps_its_own_terms_in_each_fold(n_classes, keep):
     X, y = planted(n_classes)
-    target, screened = Target.of(y), Screened(Stack(), keep)
+    target, screened = as_target(y), Screened(Stack(), keep)
     learner = screened.learner(X, target.covariates)
     learner.fit(target)
     alone = Stack().fit(X[:, screened.kept_], y)

@@ -12,8 +12,8 @@ from bayesdr._util import arrays
 from bayesdr.reduction import stack, stack_genes
 from bayesdr.reduction.stack import Stack
 from bayesdr.reduction.stack_terms import terms_for
+from bayesdr.responses import as_target
 from bayesdr.samples.splits import folds, halves
-from bayesdr.samples.target import Target
 
 KINDS = ["binary", "multiclass", "continuous", "survival"]
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -35,7 +35,7 @@ def planted(kind, n=48, n_genes=120, n_covariates=0, seed=0):
         if kind == "survival":
             y, event = rng.exponential(size=n) * np.exp(-2 * y), rng.random(n) < 0.8
     X = (X + covariates.sum(axis=1, keepdims=True)) * rng.lognormal(0, 0.4, n_genes) + 7
-    return X, Target.of(y, event=event, covariates=covariates)
+    return X, as_target(y, event=event, covariates=covariates)
 
 
 def splits_of(target, n_folds=4, repeats=1):
@@ -213,7 +213,7 @@ def test_every_term_rises_with_the_response(kind):
 
 
 def test_terms_are_unrelated_to_random_labels():
-    rng, target = np.random.default_rng(0), Target.of(np.arange(40) % 2)
+    rng, target = np.random.default_rng(0), as_target(np.arange(40) % 2)
     found = [agreement(cross_fitted(rng.normal(size=(40, 200)), target), target) for _ in range(40)]
     assert np.abs(np.mean(found, axis=0)).max() < 0.1
 
@@ -254,8 +254,8 @@ def test_terms_carry_only_what_genes_add_to_the_covariates():
     rng = np.random.default_rng(0)
     age = rng.normal(size=80)
     X, y = rng.normal(size=(80, 100)) + age[:, None], 3 * age + rng.normal(size=80)
-    adjusted = Target.of(y, covariates=age)
-    assert agreement(cross_fitted(X, Target.of(y)), adjusted).min() > 0.6
+    adjusted = as_target(y, covariates=age)
+    assert agreement(cross_fitted(X, as_target(y)), adjusted).min() > 0.6
     assert np.abs(agreement(cross_fitted(X, adjusted), adjusted)).max() < 0.25
 
 
@@ -298,11 +298,11 @@ def test_a_perfect_separator_of_small_amplitude_is_used(n_positive):
     X = np.random.default_rng(0).normal(size=(40, 2000))
     X[:, 77] = 5 + 1e-3 * y
     assert np.flatnonzero(Stack().fit(X, y).directions_[:, 0]).tolist() == [77]
-    assert agreement(cross_fitted(X, Target.of(y)), Target.of(y))[0] > 0.99
+    assert agreement(cross_fitted(X, as_target(y)), as_target(y))[0] > 0.99
 
 
 def test_whitening_finds_genes_under_a_factor_confounded_with_y():
-    rng, target = np.random.default_rng(0), Target.of(np.arange(60) % 2)
+    rng, target = np.random.default_rng(0), as_target(np.arange(60) % 2)
     factor = rng.normal(target.y)[:, None]
     X = rng.normal(size=(60, 1000)) + 2 * factor * rng.normal(size=1000)
     X[:, :10] += 1.5 * target.y[:, None]

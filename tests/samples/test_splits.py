@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from bayesdr.responses import as_target
 from bayesdr.samples.splits import folds, halves, permuted
-from bayesdr.samples.target import Target
 
 
 def random_target(seed):
@@ -13,7 +13,7 @@ def random_target(seed):
     kind = ["classes", "continuous", "survival"][seed % 3]
     y = rng.integers(3, size=n) if kind == "classes" else rng.random(n)
     event = rng.random(n) < 0.6 if kind == "survival" else None
-    return Target.of(y, kind, event=event, groups=groups), rng
+    return as_target(y, kind, event=event, groups=groups), rng
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -28,7 +28,7 @@ def test_splits_hold_each_sample_out_once_and_keep_groups_whole(seed):
 
 def test_folds_are_stratified():
     rng = np.random.default_rng(0)
-    target = Target.of(rng.permutation(["a"] * 23 + ["b"] * 11 + ["c"] * 2))
+    target = as_target(rng.permutation(["a"] * 23 + ["b"] * 11 + ["c"] * 2))
     counts = [np.bincount(target.y[test], minlength=3) for _, test in folds(target, 5, rng)]
     assert np.ptp(counts, axis=0).max() == 1
 
@@ -36,10 +36,10 @@ def test_folds_are_stratified():
 def test_replicates_are_permuted_together_and_pairs_within():
     rng = np.random.default_rng(0)
     groups = rng.permutation(np.repeat(range(12), [1, 2, 3] * 4))
-    moved = permuted(Target.of(groups * 1.5, "continuous", groups=groups), rng)
+    moved = permuted(as_target(groups * 1.5, "continuous", groups=groups), rng)
     assert len(set(zip(moved.groups, moved.y, strict=True))) == len(set(moved.y)) == 12
     assert not np.array_equal(moved.y, groups * 1.5)
-    pairs = Target.of([0, 1] * 10, covariates=[5, 7] * 10, groups=np.arange(20) // 2)
+    pairs = as_target([0, 1] * 10, covariates=[5, 7] * 10, groups=np.arange(20) // 2)
     moved = permuted(pairs, rng)
     assert_array_equal(moved.y.reshape(10, 2).sum(axis=1), 1)
     assert_array_equal(moved.covariates[:, 0], 5 + 2 * moved.y)
@@ -47,10 +47,10 @@ def test_replicates_are_permuted_together_and_pairs_within():
 
 
 def test_replicates_count_once_and_pairs_twice():
-    assert_allclose(Target.of([0, 0, 0, 1, 1], groups=[1, 1, 2, 2, 3]).weights, [0.5, 0.5, 1, 1, 1])
+    assert_allclose(as_target([0, 0, 0, 1, 1], groups=[1, 1, 2, 2, 3]).weights, [0.5, 0.5, 1, 1, 1])
 
 
 def test_martingale_residuals():
-    target = Target.of([1.0, 2, 2, 3], event=[1, 1, 0, 1])
+    target = as_target([1.0, 2, 2, 3], event=[1, 1, 0, 1])
     hazard = np.cumsum([1 / 4, 1 / 3, 0, 1])
     assert_allclose(target.columns[:, 0], [1, 1, 0, 1] - hazard)

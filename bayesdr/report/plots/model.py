@@ -29,7 +29,7 @@ from bayesdr.samples.splits import permuted
 
 if TYPE_CHECKING:
     from bayesdr.estimators.base import BayesDR
-    from bayesdr.estimators.pipeline import Fit
+    from bayesdr.estimators.fit import Fit
 
 MOST_EIGENVALUES = 15
 MOST_TERMS = 40
@@ -52,7 +52,7 @@ def terms(model: "BayesDR", *, response: str | None = None) -> Figure:
     fit = _with_terms(model, response)
     target, (columns, titles) = fit.trained().target, _leading_terms(fit)
     levels, y = model.encoding_.response.levels, fit.trained().target.y
-    name = "Time" if model.kind == "survival" else response or model.encoding_.response.names[0]
+    name = model.encoding_.response.axis_title(model._fitted.position(response))
     figure, ax = canvas((5.2, 3.9))
     dots: dict[str, Any] = {"s": 34 if len(y) < 200 else 14, "edgecolor": "white", "lw": 0.4}
     alone, x = len(titles) == 1, columns[:, 0]
@@ -64,8 +64,8 @@ def terms(model: "BayesDR", *, response: str | None = None) -> Figure:
     else:
         height = y
     ax.set(xlabel=titles[0], ylabel=label(name) if alone else titles[1])
-    if len(levels) or target.event is not None:
-        codes, names = (y, levels) if len(levels) else (target.event, ["censored", "event"])
+    if marked := model.encoding_.response.marks(target):
+        codes, names = marked
         marks = [
             (ax.scatter(x[codes == k], height[codes == k], **look(k), **dots), label(level))
             for k, level in enumerate(names)
@@ -75,7 +75,7 @@ def terms(model: "BayesDR", *, response: str | None = None) -> Figure:
         ax.scatter(x, height, color=BLUE, **dots)
     else:
         figure.colorbar(ax.scatter(x, height, c=y, cmap="viridis", **dots), label=label(name))
-    if not model.crossfit:
+    if not model.settings_.crossfit:
         ax.set_title("Apparent: these terms have seen the response")
     return figure
 

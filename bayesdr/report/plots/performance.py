@@ -14,7 +14,6 @@ from sklearn.metrics import roc_curve
 
 from bayesdr._util.text import percent
 from bayesdr.evaluation import CrossValidation, loo
-from bayesdr.evaluation.result import RISK_GROUPS
 from bayesdr.report.plots.forest import collection
 from bayesdr.report.plots.style import (
     BLUE,
@@ -27,8 +26,9 @@ from bayesdr.report.plots.style import (
     styled,
 )
 from bayesdr.report.responses import rows_of
+from bayesdr.responses import Kind
+from bayesdr.responses.survival import RISK_GROUPS
 from bayesdr.samples import metrics
-from bayesdr.samples.target import Kind
 
 UNIT = (-0.02, 1.02)
 CALIBRATION_DRAWS = 300

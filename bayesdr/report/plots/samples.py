@@ -82,7 +82,7 @@ def survival_curves(
         raise ValueError("The plot survival_curves needs a fitted BayesDRSurvival.")
     if X is None:
         data, training = model.training_data(), model.fits_[0].trained()
-        risk = model.fits_[0].predictive(training.X, training.target.covariates).linear()
+        risk = model.fits_[0].posterior.thin(100).eta(training.inputs)
         places = np.round(np.array(list(TYPICAL.values())) * (len(data.y) - 1)).astype(int)
         data = data.take(np.argsort(risk.mean(axis=0))[places])
         X, covariates, names, looks = data.matrix, data.covariates, list(TYPICAL), [0, 2, 1]

@@ -1,0 +1,154 @@
+"""The fitted pipeline for one response, on arrays: reduction, terms, GLM, and half-samples."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bayesdr._util.arrays import Array, product
+from bayesdr._util.tasks import progress, run_tasks
+from bayesdr._util.threads import short_calls
+from bayesdr.estimators.terms import Terms
+from bayesdr.genes.effects import Effects, gene_effects
+from bayesdr.genes.relevance import Resamples, closeness
+from bayesdr.glm import Inputs, Posterior, Prior
+from bayesdr.reduction.base import Learner, Reduction, spare
+from bayesdr.reduction.signal import SignalTest, signal_test
+from bayesdr.samples.splits import halves
+from bayesdr.samples.target import Target
+
+HALVES_PER_TASK = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The prepared training samples. The terms in `inputs` are cross-fitted."""
+
+    X: Array
+    target: Target
+    inputs: Inputs
+
+    @property
+    def terms(self) -> Array:
+        return self.inputs.terms
+
+
+@dataclass(eq=False)
+class Fit:
+    """A fitted pipeline. `resamples`, `effects` and `signal` are filled in on first use.
+
+    Attributes
+    ----------
+    sd : the genes' standard deviations in training.
+    training : None in a model that was saved for prediction only.
+    preselected : whether its genes were chosen with these samples' y, so that a refit to some of
+        them could not be scored honestly on the rest.
+    site : what `adapt` learned about another cohort, if the model is for one.
+    """
+
+    reduction: Reduction
+    terms: Terms
+    prior: Prior
+    posterior: Posterior
+    sd: Array
+    seed: int
+    n_resamples: int
+    training: Training | None = field(repr=False)
+    preselected: bool = False
+    resamples: Resamples | None = None
+    effects: Effects | None = None
+    signal: SignalTest | None = None
+    site: Any = None
+
+    def trained(self) -> Training:
+        if self.training is None:
+            raise ValueError(
+                "This needs the training samples, but the model was saved for prediction only."
+            )
+        return self.training
+
+    @property
+    def combined(self) -> bool:
+        """Whether the model's subspace is that of its coefficients, or of all its directions."""
+        return self.terms.degree == 1 and (self.reduction.stacked or not self.reduction.supervised)
+
+    def mix(self, gamma: Array) -> Array:
+        """The slope of η in each of the reduction's columns, given one γ: columns × outputs."""
+        return self.terms.mix(gamma, self.reduction.directions_.shape[1])
+
+    def coefficients(self) -> Array:
+        """The posterior mean slope of η in each gene: genes × outputs."""
+        return self.reduction.directions_ @ self.mix(self.posterior.flat("gamma").mean(axis=0))
+
+    def relevance(self) -> Array:
+        """Each gene's relevance in the fit to all samples, without resampling."""
+        basis = self.coefficients() if self.combined else self.reduction.directions_
+        return closeness(basis, self.sd)
+
+    def paired_draws(self) -> Array:
+        """The draw of γ that goes with each half-sample."""
+        gamma = self.posterior.flat("gamma")
+        return gamma[np.arange(self.n_resamples) * len(gamma) // self.n_resamples]
+
+    def resampled(self, n_jobs: int | None = None) -> Resamples:
+        """The reduction redone on half-samples."""
+        if self.resamples is not None:
+            return self.resamples
+        learner, target = self._learner()
+        with short_calls(len(target)):
+            learner.fit(target)
+        subsets = halves(target, self.n_resamples, np.random.default_rng([self.seed, 1]))
+        mixes = np.array([self.mix(gamma) for gamma in self.paired_draws()])
+        n, width = len(subsets), mixes.shape[2 if self.combined else 1]
+        directions = np.empty((len(self.sd), n, width), dtype=np.float32)
+        adjustment = np.empty((target.design.shape[1], n, width))
+        batches = [slice(start, start + HALVES_PER_TASK) for start in range(0, n, HALVES_PER_TASK)]
+        tasks = [(subsets[each], list(mixes[each]) if self.combined else None) for each in batches]
+        results = run_tasks(_refit, (learner, target), tasks, n_jobs, "Half-samples")
+        with short_calls(len(target)):
+            for batch, result in zip(batches, results, strict=True):
+                directions[:, batch], adjustment[:, batch] = result
+        inside = np.array([np.isin(np.arange(len(target)), rows) for rows in subsets])
+        if self.combined:
+            mixes = np.tile(np.eye(width), (n, 1, 1))
+        self.resamples = Resamples(directions, adjustment, mixes, inside, self.sd)
+        return self.resamples
+
+    def gene_effects(self) -> Effects:
+        if self.effects is None:
+            self.effects = gene_effects(self.trained().X, self.trained().target)
+        return self.effects
+
+    def signal_test(self, n_permutations: int | None, n_jobs: int | None) -> SignalTest:
+        """With no count given: the last result, or else up to 199 permutations."""
+        if self.signal is None or n_permutations is not None:
+            count = 199 if n_permutations is None else n_permutations
+            learner, target = self._learner()
+            with short_calls(len(target)):
+                self.signal = signal_test(learner, target, count, self.seed, n_jobs)
+        return self.signal
+
+    def _learner(self) -> tuple[Learner, Target]:
+        data = self.trained()
+        target = reduction_target(data.target, self.reduction, self.posterior.family.per_class)
+        return spare(self.reduction).learner(data.X, target.covariates), target
+
+
+def reduction_target(target: Target, reduction: Reduction, per_class: bool) -> Target:
+    """What the reduction is to predict: where η is one number, rival terms must be so too."""
+    return target.trend() if reduction.stacked and not per_class else target
+
+
+def _refit(
+    shared: tuple[Learner, Target], task: tuple[list[Array], list[Array] | None]
+) -> tuple[Array, Array]:
+    """Directions in single precision, with intercepts that make up for the rounding."""
+    learner, target = shared
+    subsets, mixes = task
+    directions, adjustments = [], []
+    anchor = learner.X[:1]
+    for projection in progress(learner.refit(target, subsets, mixes), "Half-samples", len(subsets)):
+        directions.append(projection.directions.astype(np.float32))
+        adjustments.append(projection.adjustment.copy())
+        adjustments[-1][0] += product(anchor, directions[-1] - projection.directions)[0]
+    return np.stack(directions, axis=1), np.stack(adjustments, axis=1)

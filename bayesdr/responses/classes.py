@@ -1,0 +1,303 @@
+"""What two classes, many classes and ordered classes have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import interval_around
+from bayesdr._util.limits import MOST_CLASSES
+from bayesdr._util.spelling import advice, listed, option, refuse_lookalikes
+from bayesdr._util.text import joined
+from bayesdr.glm.family import Family, Values
+from bayesdr.glm.predictive import Predictive
+from bayesdr.responses.base import Bins, Response
+from bayesdr.samples import metrics
+from bayesdr.samples.metrics import Estimate
+from bayesdr.samples.target import Target
+
+#: The positive class's share among new samples, or a share for each class.
+type Prevalence = float | Mapping[Any, float] | None
+
+
+class ClassTarget(Target):
+    """Class codes. Its `columns` are an indicator for each class."""
+
+    kind = "classes"
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each class in each group sums to 1, so a matched pair is two samples."""
+        units = self.groups * self.n_classes + self.y
+        return 1 / np.bincount(units)[units]
+
+    @property
+    def centring_weights(self) -> Array:
+        """Each class has the same total, so zero is midway between the classes.
+
+        At the mean of unequal classes that lie far apart, the intercept would have to be larger
+        than its prior allows.
+        """
+        return self.weights / np.bincount(self.y, self.weights)[self.y]
+
+    @cached_property
+    def columns(self) -> Array:
+        return np.eye(self.n_classes)[self.y]
+
+    @property
+    def strata(self) -> Array:
+        return self.y
+
+
+class ClassFamily(Family):
+    """A likelihood for class codes. A subclass writes `observe` and `log_proba`."""
+
+    def log_proba(self, eta: Array, values: Values) -> Array:
+        """Log probabilities: draws × samples × classes, for two classes too."""
+        raise NotImplementedError
+
+    def log_density(self, eta: Array, target: Target, values: Values) -> Array:
+        return self.log_proba(eta, values)[:, np.arange(len(target)), target.y]
+
+    def simulate(self, eta: Array, rng: Generator, values: Values) -> Array:
+        below = np.exp(self.log_proba(eta, values)[..., :-1]).cumsum(axis=-1)
+        return (rng.random((*below.shape[:-1], 1)) > below).sum(axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Response):
+    """Class labels.
+
+    Attributes
+    ----------
+    classes : the labels in the order of all outputs; an exact tie goes to the first.
+    shares : each level's share of the training samples.
+    """
+
+    kind = "classes"
+    noun = "classes"
+    family_base = ClassFamily
+    headline = ("error_rate", "auc")
+    figures = ("roc", "class_calibration", "probabilities")
+    options = ("prevalence", "threshold")
+    target_type: ClassVar[type[Target]] = ClassTarget
+
+    classes: Array = field(default_factory=lambda: np.empty(0))
+    shares: Array = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def learn(cls, y: pd.DataFrame, positive: Any = None) -> Self:
+        classes = class_labels(y)
+        if positive is not None:
+            raise ValueError(
+                f"{option('positive')} names the event among two classes, but y has {len(classes)}."
+            )
+        return cls([str(y.columns[0])], classes, classes)
+
+    def targets(
+        self, y: pd.DataFrame, covariates: Array, groups: Array, cohorts: Array
+    ) -> list[Target]:
+        if y.shape[1] != 1:
+            raise ValueError(f"y must have 1 column, not {y.shape[1]}.")
+        codes = self.codes(y.iloc[:, 0])
+        if (codes < 0).any():
+            unknown = y.iloc[:, 0][codes < 0].unique()
+            raise ValueError(f"The model was not trained on class {listed(unknown)}.")
+        return [self.target_type(codes, covariates, groups, cohorts, n_classes=len(self.levels))]
+
+    def codes(self, labels: Any) -> Array:
+        """Each label's place among the levels, or −1."""
+        return pd.Index(self.levels).get_indexer(np.asarray(labels))
+
+    def check(self, targets: list[Target]) -> None:
+        units = np.unique(np.column_stack([targets[0].y, targets[0].groups]), axis=0)[:, 0]
+        if (lone := self.levels[np.bincount(units, minlength=len(self.levels)) < 2]).size:
+            remedy = advice("leave it out or merge it", "add --leave-out CLASS, or merge it")
+            raise ValueError(
+                f"Class {listed(lone)} has only 1 sample, or only copies or replicates of one. "
+                f"Each class needs at least two: {remedy}."
+            )
+
+    def with_totals(self, target: Target) -> Self:
+        totals = np.bincount(target.y, target.weights, minlength=len(self.levels))
+        return replace(self, shares=totals / totals.sum())
+
+    def probabilities(self, predictive: Predictive, prevalence: Prevalence = None) -> Array:
+        """Draws × samples × levels. By Bayes' rule, P(h | x) ∝ P₀(h | x)·prevalence_h / share_h."""
+        logs = predictive.picked(predictive.family.log_proba(predictive.eta, predictive.values))
+        if prevalence is not None:
+            logs = logs + np.log(self.class_mix(prevalence) / self.shares)
+        values = np.exp(logs - logs.max(axis=2, keepdims=True))
+        return values / values.sum(axis=2, keepdims=True)
+
+    def class_mix(self, prevalence: Prevalence) -> Array:
+        """The user's prevalence as a share for each level."""
+        shares, unknown = np.empty(0), {}
+        if isinstance(prevalence, Mapping | pd.Series):
+            unknown = {str(name): share for name, share in prevalence.items()}
+            shares = np.array([unknown.pop(str(level), np.nan) for level in self.levels])
+        elif prevalence is not None:
+            shares = np.array([1 - prevalence, prevalence])
+        if unknown or len(shares) != len(self.levels) or not np.all(shares > 0):
+            raise ValueError(
+                "prevalence must be the positive class's share, between 0 and 1, or a dict with a "
+                f"positive share for each of {listed(self.levels, 20)}; got {prevalence!r}."
+            )
+        return shares / shares.sum()
+
+    def mean(self, predictive: Predictive, prevalence: Prevalence = None) -> Array:
+        return self.probabilities(predictive, prevalence).mean(axis=0)
+
+    def calls(self, probabilities: Array, threshold: float | None = None) -> Array:
+        """Class codes, from probabilities whose last axis is the level."""
+        if threshold is not None:
+            raise ValueError("A threshold needs two classes; with more, use prevalence.")
+        order = self.codes(self.classes)
+        return order[np.argmax(probabilities[..., order], axis=-1)]
+
+    def describe(self, predictive: Predictive, prob: float, **options: Any) -> pd.DataFrame:
+        prevalence = options.get("prevalence")
+        mean = self.mean(predictive, prevalence)
+        draws = self.probabilities(predictive.repeated(), prevalence)
+        lower, upper = interval_around(mean, draws, prob)
+        calls, rows = self.calls(mean, options.get("threshold")), np.arange(len(mean))
+        columns = {
+            "prediction": self.levels[calls],
+            "probability": mean[rows, calls],
+            "lower": lower[rows, calls],
+            "upper": upper[rows, calls],
+            "probability_of": self.levels[calls],
+            "uncertain": np.mean(self.calls(draws) == calls, axis=0) < (1 + prob) / 2,
+        }
+        for h, level in enumerate(self.levels):
+            for suffix, values in {"": mean, "_lower": lower, "_upper": upper}.items():
+                columns[f"p[{level}]{suffix}"] = values[:, h]
+        return pd.DataFrame(columns)
+
+    def observed(self, target: Target) -> dict[str, Any]:
+        return {"observed": self.levels[target.y]}
+
+    def held_out(self, predictive: Predictive, target: Target, prob: float) -> dict[str, Any]:
+        return self.class_columns(target, self.mean(predictive))
+
+    def class_columns(self, target: Target, probabilities: Array) -> dict[str, Any]:
+        """`held_out`, from samples × levels probabilities."""
+        each = {f"p[{level}]": probabilities[:, h] for h, level in enumerate(self.levels)}
+        called = self.levels[self.calls(probabilities)]
+        return (
+            self.observed(target)
+            | {"prediction": called, "probability": probabilities.max(axis=1)}
+            | each
+        )
+
+    def held_out_probabilities(self, rows: pd.DataFrame) -> Array:
+        return rows[[f"p[{level}]" for level in self.levels]].to_numpy()
+
+    def measure(self, rows: pd.DataFrame, ranks: bool) -> dict[str, Estimate]:
+        y, weights = self.codes(rows["observed"]), rows["weight"].to_numpy()
+        wrong, probabilities = (
+            y != self.codes(rows["prediction"]),
+            self.held_out_probabilities(rows),
+        )
+        return {
+            "errors": metrics.total(wrong, rows["group"].factorize()[0]),
+            "error_rate": metrics.mean(wrong, weights),
+            "balanced_error": metrics.average(list(self.class_errors(rows).values())),
+            "brier": metrics.brier(y, probabilities, weights),
+            "auc": metrics.auc(y, probabilities * ranks, weights),
+            "calibration_error": metrics.calibration_error(y, probabilities, weights),
+        }
+
+    def calibration(self, rows: pd.DataFrame, prob: float) -> Bins:
+        y, width = self.codes(rows["observed"]), 1 / metrics.N_BINS
+        claimed, true, bins = metrics.claims(y, self.held_out_probabilities(rows))
+        return {
+            f"{k * width:.1f}–{(k + 1) * width:.1f}": (claimed, true, bins == k)
+            for k in np.unique(bins)
+        }
+
+    def confusion(self, rows: pd.DataFrame) -> pd.DataFrame:
+        counts = np.zeros((len(self.levels), len(self.levels)), dtype=int)
+        np.add.at(counts, (self.codes(rows["observed"]), self.codes(rows["prediction"])), 1)
+        observed = pd.Index(self.levels, name="observed")
+        return pd.DataFrame(counts, observed, observed.rename("prediction"))
+
+    def class_errors(self, rows: pd.DataFrame) -> dict[Any, Estimate]:
+        y, weights = self.codes(rows["observed"]), rows["weight"].to_numpy()
+        wrong = y != self.codes(rows["prediction"])
+        return {
+            level: metrics.mean(wrong, weights * (y == h)) for h, level in enumerate(self.levels)
+        }
+
+    def base_rate_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Every call is the commonest class.
+
+        Leaving a sample out tips an even study against it, so the folds' own calls would be wrong
+        up to every time: too easy a mark to beat.
+        """
+        shares = rows["weight"].groupby(np.asarray(rows["observed"])).sum()
+        return rows.assign(prediction=shares.idxmax())
+
+    def introduction(self, target: Target | None) -> str:
+        return f"The response, {joined(self.names)}, has the classes {self._sizes(target)}."
+
+    def _sizes(self, target: Target | None) -> str:
+        sizes = [f"{share:.0%}" for share in self.shares]
+        if target is not None:
+            sizes = [f"{count:,}" for count in np.bincount(target.y, minlength=len(self.levels))]
+        pairs = zip(self.levels, sizes, strict=True)
+        return joined((f"{level} ({size})" for level, size in pairs), 50)
+
+    def performance(self, ours: pd.Series, base: pd.Series, n_samples: float) -> str:
+        return (
+            f"The model calls {round(ours['errors'], 1):,g} of {n_samples:,.0f} samples wrongly; "
+            f"always calling the commonest class gets {round(base['errors'], 1):,g} wrong."
+        )
+
+    def score(self, ours: pd.Series) -> str:
+        return f"{100 * (1 - ours['error_rate']):.3g}% right"
+
+    def gene_link(self, response: int) -> str:
+        return "differ between the classes"
+
+    def marks(self, target: Target) -> tuple[Array, list[Any]]:
+        return target.y, list(self.levels)
+
+
+def has_order(y: pd.DataFrame) -> bool:
+    return isinstance(dtype := y.dtypes.iloc[0], pd.CategoricalDtype) and bool(dtype.ordered)
+
+
+def class_labels(y: pd.DataFrame) -> Array:
+    """The labels that occur, in their own order if they have one, and else sorted."""
+    if y.shape[1] != 1:
+        raise ValueError(f"y must be one column of class labels, not {y.shape[1]} columns.")
+    labels = pd.Series(y.iloc[:, 0].to_numpy()).infer_objects()
+    if pd.api.types.infer_dtype(labels).startswith("mixed"):
+        raise ValueError(
+            f"Unknown label type: y mixes text and numbers ({listed(labels.unique())})."
+        )
+    levels = np.unique(labels.to_numpy())
+    refuse_lookalikes(levels, "The response")
+    if len(levels) == 1:
+        raise ValueError(f"y is constant: it has only one class, {listed(levels)}.")
+    if has_order(y):
+        levels = levels[np.argsort(y.iloc[:, 0].cat.categories.get_indexer(levels))]
+    numeric = levels.dtype.kind in "iuf" and not has_order(y)
+    whole = numeric and np.all(np.isfinite(levels) & (levels == levels.round()))
+    if numeric and (not whole or len(levels) > max(len(y) / 2, 10)):
+        remedy = advice(
+            "Use BayesDRRegressor, or give class labels as text", "Use --kind continuous"
+        )
+        raise ValueError(
+            f"Unknown label type: y looks continuous, with {len(levels)} different values in "
+            f"{len(y)} samples. {remedy}."
+        )
+    if len(levels) > MOST_CLASSES:
+        raise ValueError(f"y has {len(levels)} classes, past the limit of {MOST_CLASSES}.")
+    return levels
