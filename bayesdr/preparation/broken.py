@@ -25,7 +25,7 @@ def broken_samples(X: Array, rows: Array, code: float | None) -> dict[int, str]:
     faults = {}
     judged = n_values >= FEWEST_GENES
     if judged.sum() >= 3:
-        reasons = _other_scales(quantiles[judged], whole[judged] == 1)
+        reasons = _other_scales(quantiles[judged], whole[judged] == 1, n_values[judged])
         faults = {int(row): why for row, why in zip(rows[judged], reasons, strict=True) if why}
     if np.median(n_distinct) >= FEWEST_DISTINCT:
         for row in rows[n_distinct <= 1]:
@@ -45,14 +45,15 @@ def _summary(part: Array, code: float | None) -> Array:
     return np.column_stack([np.take_along_axis(ordered, places, 1), n_values, n_distinct, whole])
 
 
-def _other_scales(quantiles: Array, whole: Array) -> list[str]:
+def _other_scales(quantiles: Array, whole: Array, n_values: Array) -> list[str]:
     """Why each sample's quantiles are on another scale than the median sample's, or ""."""
     usual = np.median(quantiles, axis=0)
     spread, usual_spread = quantiles[:, -1] - quantiles[:, 0], usual[-1] - usual[0]
     if not usual_spread > 0:
         return [""] * len(quantiles)
     distance = _distance(quantiles, usual)
-    far = distance > STANDS_OUT * np.median(distance)
+    departures = np.abs(quantiles - usual)
+    far = (departures > STANDS_OUT * np.median(departures, axis=0)).any(axis=1)
 
     # The evidence for a missed or an extra log is that taking it makes the sample ordinary.
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -61,7 +62,9 @@ def _other_scales(quantiles: Array, whole: Array) -> list[str]:
         )
         from_logs = _distance(quantiles, np.log2(usual + 1))
         log_ratio = np.abs(np.log10(spread / usual_spread))
-    unlogged = far & (distance > usual_spread / 4) & (once_logged < distance / 5)
+    unlogged = (
+        far & (distance > usual_spread / 4) & (once_logged < np.minimum(distance / 3, usual_spread))
+    )
     logged = (from_logs < 0.15 * spread + 1) & (spread < usual_spread / 2) & ~whole
     logged &= (usual[-1] > LARGEST_BOUNDED / 4) | (whole.mean() > 0.5)
 
@@ -72,12 +75,14 @@ def _other_scales(quantiles: Array, whole: Array) -> list[str]:
         unlogged, rescaled = unlogged & ~whole, rescaled & ~whole
     else:
         logged &= log_ratio > STANDS_OUT / 2 * np.median(log_ratio)
+    reliable = n_values >= 2 * FEWEST_GENES  # a spread from fewer values can be tiny by chance
+    faults = [unlogged, logged & reliable, rescaled & reliable]
     reasons = [
         "is not logged, as the other samples are",
         "is logged, as the other samples are not",
         "is on another scale than the other samples",
     ]
-    return [str(reason) for reason in np.select([unlogged, logged, rescaled], reasons, "")]
+    return [str(reason) for reason in np.select(faults, reasons, "")]
 
 
 def _distance(quantiles: Array, usual: Array) -> Array:

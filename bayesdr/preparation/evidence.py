@@ -103,7 +103,9 @@ def _small_whole_numbers(seen: Array) -> str:
     means, ratios = _dispersions(seen)
     third = max(len(means) // 3, 1)
     weak, strong = np.median(ratios[:third]), np.median(ratios[-third:])
-    crowded = (seen > 0.8 * largest).sum() > 0.5 * ((seen > 0.6 * largest).sum())
+    like_percent = largest > LARGEST_BOUNDED / 2
+    top, upper = (seen > 0.8 * largest).mean(), (seen > 0.6 * largest).mean()
+    crowded = top > max(0.4 * upper, 0.02 if like_percent else 0.1)
     # P(0 or 1) = (1 + mean) exp(−mean) for a Poisson count; copy numbers have far fewer.
     expected = len(seen) * ((1 + means) * np.exp(-means)).sum()
     avoids_zero = (seen <= 1).sum() < expected / 2 - 10
@@ -112,7 +114,7 @@ def _small_whole_numbers(seen: Array) -> str:
     totals = np.nansum(seen, axis=1)
     # If genes were independent, the totals' variance would be the sum of theirs.
     depths_differ = totals.var(ddof=1) > 3 * (means * ratios).sum()
-    if largest <= LARGEST_BOUNDED / 2 or strong > 1.5 * weak:
+    if not like_percent or strong > 1.5 * weak or (seen <= 1).mean() > 0.5:
         return "counts"
     if not depths_differ:
         return "as_is"
@@ -135,7 +137,8 @@ def missing_code(seen: Array) -> float | None:
         low, high = others.min(), others.max()
         if not ((others > low) & (others < high)).any():
             continue
-        distance = max(low - code, code - high)
-        if distance > (high - low) / 2 or (code < 0 and low >= 0 and code <= -9):
+        below = low - code > (high - low) / 2 or (code <= -9 and low >= 0)
+        # Long upper tails are common, so a high code must be much further out.
+        if below or code - high > 5 * (high - low):
             return float(code)
     return None

@@ -34,8 +34,8 @@ MOST_SAMPLES = 300
 WHOLE_SAMPLES = 10
 # A larger share of odd samples is a part of the study, not a few slips.
 MOST_BROKEN = 0.2
-# Libraries are shallow if the median count, zeros apart, is below this.
-SHALLOW = 15
+# Libraries are shallow if three quarters of the counts, zeros apart, are below this.
+SHALLOW = 25
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _read(seen: Array, whole_rows: Array, asked: str, declared: str | None) -> S
         return Scale(name, code or None)
     if name == "counts" and not (declared == "counts" or in_reads(positive)):
         name = "abundances"
-    shallow = name == "counts" and bool(np.median(positive) < SHALLOW)
+    shallow = name == "counts" and bool(np.quantile(positive, 0.75) < SHALLOW)
     return Scale(name, code or None, shallow=shallow)
 
 
