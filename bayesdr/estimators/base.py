@@ -441,6 +441,25 @@ class BayesDR(TransformerMixin, BaseEstimator):
 
     # Conveniences that hand over to later layers
 
+    def adapt(self, X: Any, y: Any = None, **options: Any) -> Self:
+        """A fitted model for the cohort X, with or without labels; see `cohorts.adapt`."""
+        from bayesdr.cohorts import adapt
+
+        return adapt(self, X, y, **options)
+
+    @property
+    def adaptation_(self) -> list[str]:
+        """What `adapt` did to make this model, in sentences; empty if it was not adapted."""
+        from bayesdr.cohorts import adaptation
+
+        return adaptation(self)
+
+    def equation(self, **options: Any) -> Any:
+        """The model as a score that a spreadsheet can compute; see `cohorts.equation`."""
+        from bayesdr.cohorts import equation
+
+        return equation(self, **options)
+
     def signature(self, **options: Any) -> Any:
         """The smallest panel of top genes that predicts as well; see `evaluation.signature`."""
         from bayesdr.evaluation.signature import signature

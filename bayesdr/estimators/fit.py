@@ -59,6 +59,7 @@ class Fit:
     effects: Effects | None = None
     signal: SignalTest | None = None
     site: Any = None
+    profile: Any = None
 
     def trained(self) -> Training:
         if self.training is None:

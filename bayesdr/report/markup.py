@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bayesdr.report.tables import Grid
+from bayesdr.report.tables import TextTable
 
 
 @cache
@@ -17,7 +17,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["grid"] = Grid.of
+    environment.filters["text_table"] = TextTable.from_frame
     return environment
 
 

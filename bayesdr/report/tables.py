@@ -42,7 +42,7 @@ _LATEX = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     """A table's cells as text, and which of its columns hold numbers."""
 
     header: list[str]
@@ -50,12 +50,12 @@ class Grid:
     numeric: list[bool]
 
     @classmethod
-    def of(
+    def from_frame(
         cls,
         table: pd.DataFrame,
         name: Callable[[str], str] = str,
         number: Callable[[str], str] = str,
-    ) -> "Grid":
+    ) -> "TextTable":
         """`name` and `number` put each kind of cell in the form that the output needs."""
         header, rows = _values(table)
         columns = [[cell(row[j]) for row in rows] for j in range(len(header))]
@@ -93,24 +93,26 @@ def _values(table: pd.DataFrame) -> tuple[list[str], list[list[Any]]]:
 
 def as_text(table: pd.DataFrame) -> list[str]:
     """Lines for a terminal."""
-    return ["  ".join(line).rstrip() for line in Grid.of(table).padded()]
+    return ["  ".join(line).rstrip() for line in TextTable.from_frame(table).padded()]
 
 
 def as_markdown(table: pd.DataFrame) -> str:
-    grid = Grid.of(table, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
-    header, *rows = grid.padded(least=3)
+    cells = TextTable.from_frame(table, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+    header, *rows = cells.padded(least=3)
     rule = [
         "-" * (len(title) - 1) + "-:"[numeric]
-        for title, numeric in zip(header, grid.numeric, strict=True)
+        for title, numeric in zip(header, cells.numeric, strict=True)
     ]
     return "".join(f"| {' | '.join(line)} |\n" for line in [header, rule, *rows])
 
 
 def as_latex(table: pd.DataFrame) -> str:
     """A `tabular` with the rules of the booktabs package."""
-    grid = Grid.of(table, lambda text: re.sub("-(?=-)", "-{}", text.translate(_LATEX)), _math)
-    header, *rows = [" & ".join(line) + r" \\" for line in grid.padded()]
-    alignment = "".join("lr"[numeric] for numeric in grid.numeric)
+    cells = TextTable.from_frame(
+        table, lambda text: re.sub("-(?=-)", "-{}", text.translate(_LATEX)), _math
+    )
+    header, *rows = [" & ".join(line) + r" \\" for line in cells.padded()]
+    alignment = "".join("lr"[numeric] for numeric in cells.numeric)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
@@ -138,8 +140,14 @@ def as_csv(table: pd.DataFrame, delimiter: str = ",") -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_STRINGS, lineterminator="\n")
     for row in _exact(table):
-        writer.writerow(f"'{x}" if isinstance(x, str) and _FORMULA.match(x) else x for x in row)
-    return text.getvalue()
+        writer.writerow(f"'{x}" if isinstance(x, str) and _is_formula(x) else x for x in row)
+    # Excel reads letters beyond ASCII rightly only after a byte-order mark.
+    return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
+
+
+def _is_formula(text: str) -> bool:
+    """Spreadsheets take the full-width ＝, ＋, － and ＠ for the usual ones, as NFKC does."""
+    return _FORMULA.match(unicodedata.normalize("NFKC", text)) is not None
 
 
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:
