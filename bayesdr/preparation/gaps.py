@@ -1,21 +1,32 @@
 """Missing values, filled so that "too low to detect" is kept and a random gap does little harm.
 
-A gene's gaps are filled with its mean, lowered as far as they seem to be low values. Two things
-show that: the gene has more gaps than abundant genes have, or its values run into the limit of
-detection.
+A gene's gaps are filled with its mean, lowered as far as they seem to be low values. Either of two
+things shows that: the gene has many more gaps than abundant genes have, or the genes with gaps
+have lost their lower tails.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtri
 
-from bayesdr._util.arrays import Array
+from bayesdr._util.arrays import Array, squares
 from bayesdr.preparation.steps import Batch, Step
 
 # If a normal's lower tail is cut off, the tail's mean is about this many of the remaining
 # values' deviations below their mean: 2.2 for a tenth or a fifth, and 2.6 for a half.
-LOW_SHIFT = 2.3
+LOW_SHIFT = 2.5
+FEWEST_FOR_SKEW = 8
+
+
+class Observed(NamedTuple):
+    """Each gene's share of gaps, and the moments of its other values."""
+
+    share: Array
+    mean: Array
+    sd: Array
+    skew: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,27 +39,30 @@ class Fill(Step):
     @classmethod
     def learn(cls, batch: Batch, others: Array | None = None) -> "Fill":
         """Learn from the batch. For a panel, `others` holds more genes, to show what is usual."""
-        observed = np.hstack([_observed(part) for _, part in batch.parts()])
-        share, mean, sd, _ = observed
-        if not share.any():
+        mean = np.concatenate([part.mean(axis=0, dtype=float) for _, part in batch.parts()])
+        if not np.isnan(mean).any():
             return cls(mean, np.zeros(len(mean)))
-        background = observed if others is None else _observed(others)
-        explained = np.maximum(
-            share - _most_by_chance(background, len(batch.X)), _share_cut_off(observed, background)
+        n_samples = len(batch.X)
+        genes = Observed(*np.hstack([_observed(part) for _, part in batch.parts()]))
+        background = genes if others is None else _observed(others)
+        low_gaps = np.maximum(
+            _in_excess(genes.share, background, n_samples),
+            _cut_off(genes.share, background, n_samples),
         )
-        low = np.clip(explained / np.where(share > 0, share, np.inf), 0, 1)
+        low = low_gaps / np.maximum(genes.share, 1 / n_samples)
         # A deviation from few values is unreliable, so the typical gene's counts as two more.
-        n_values = (1 - share) * len(batch.X)
-        sd = np.sqrt((n_values * sd**2 + 2 * np.median(background[2]) ** 2) / (n_values + 2))
-        return cls(mean - low * LOW_SHIFT * sd, low)
+        n_values = (1 - genes.share) * n_samples
+        variance = (n_values * genes.sd**2 + 2 * np.median(background.sd) ** 2) / (n_values + 2)
+        return cls(genes.mean - low * LOW_SHIFT * np.sqrt(variance), low)
 
     def apply(self, batch: Batch) -> None:
         if not any(np.isnan(part).any() for _, part in batch.parts()):
             return
-        batch.gaps = np.empty(batch.X.shape, bool)
+        batch.gaps = np.zeros(batch.X.shape, bool)
         for genes, part in batch.writable_parts():
-            batch.gaps[:, genes] = np.isnan(part)
-            np.copyto(part, self.value[genes], where=batch.gaps[:, genes], casting="same_kind")
+            rows, columns = np.nonzero(np.isnan(part))
+            part[rows, columns] = self.value[genes][columns]
+            batch.gaps[rows, genes.start + columns] = True
 
     def sentence(self) -> str:
         return "If x is missing, use `if_missing`."
@@ -57,50 +71,69 @@ class Fill(Step):
         return {"if_missing": self.value}
 
 
-def _observed(part: Array) -> Array:
-    """Each gene's share of gaps, and the mean, deviation and least of its other values."""
-    mean = part.mean(axis=0, dtype=float)
-    gappy = np.isnan(mean)
-    share, sd, least = np.zeros((3, len(mean)))
-    if gappy.any():
-        seen = ~np.isnan(part)
-        counts = seen.sum(axis=0)
-        least = np.fmin.reduce(part, axis=0)
-        # Measured from the least value, a constant gene's mean is exact.
-        above = np.where(seen, part - least, 0).astype(float)
-        rise = above.sum(axis=0) / np.maximum(counts, 1)
-        squares = np.where(seen, (above - rise) ** 2, 0).sum(axis=0)
-        mean, sd = np.nan_to_num(least + rise), np.sqrt(squares / np.maximum(counts - 1, 1))
-        share = 1 - counts / len(part)
-    else:
-        sd, least = part.std(axis=0), part.min(axis=0)
-    return np.array([share, mean, sd, least])
+def _observed(part: Array) -> Observed:
+    gaps = np.isnan(part)
+    counts = len(part) - gaps.sum(axis=0)
+    # Measured from the least value, a constant gene's mean is exact.
+    least = np.nan_to_num(np.fmin.reduce(part, axis=0).astype(float))
+    centred = np.fmax(part - least, 0)
+    rise = centred.sum(axis=0) / np.maximum(counts, 1)
+    centred -= rise
+    centred[gaps] = 0
+    sd = np.sqrt(squares(centred) / np.maximum(counts - 1, 1))
+    # skew = n / ((n − 1)(n − 2)) Σ ((x − mean) / sd)³
+    cubes = np.einsum("ij,ij,ij->j", centred, centred, centred) / np.where(sd > 0, sd**3, np.inf)
+    skew = cubes * counts / np.maximum((counts - 1) * (counts - 2), 1)
+    return Observed(1 - counts / len(part), least + rise, sd, skew)
 
 
-def _most_by_chance(background: Array, n_samples: int) -> float:
-    """The largest share of gaps that is usual in the more abundant half of the genes."""
-    share, mean = background[:2, background[0] < 1]
-    if not share.size:
-        return 1.0
-    share = share[mean >= np.median(mean)]
-    usual, upper = np.quantile(share, [0.5, 0.84])
-    rate = max(usual, 1 / n_samples)
-    binomial = np.sqrt(rate * (1 - rate) / n_samples)
-    return float(usual + 2.5 * max(upper - usual, binomial))
+def _in_excess(share: Array, background: Observed, n_samples: int) -> Array:
+    """Each gene's share of gaps beyond the abundant genes' share, if that cannot be chance."""
+    seen = background.share < 1
+    if not seen.any():
+        return np.zeros(len(share))
+    abundant = seen & (background.mean >= np.median(background.mean[seen]))
+    usual, upper = np.quantile(background.share[abundant], [0.5, 0.84])
+    rate = max(usual, 2 / n_samples)
+    deviation = max(upper - usual, np.sqrt(rate * (1 - rate) / n_samples))
+    # None of the excess counts at two deviations, and all of it at four.
+    return np.maximum(share - usual, 0) * np.clip((share - usual) / (2 * deviation) - 1, 0, 1)
 
 
-def _share_cut_off(observed: Array, background: Array) -> Array:
-    """The share of each gene's values that a limit at the block's least value would have hidden.
+def _cut_off(share: Array, background: Observed, n_samples: int) -> Array:
+    """Each gene's share of gaps that the block's skewness attributes to a limit of detection.
 
-    A normal cut off below at a, with h = φ(a) / (1 − Φ(a)), is left with its mean
-    (h − a) / √(1 + a h − h²) deviations above the cut. That is solved for Φ(a).
+    Across genes, skew = a + w × (the skew of a normal that has lost that share of its lower tail).
+    The weight w is 1 under a sharp limit and 0 for random gaps. The genes' own skew a has a prior
+    as wide as their skews truly differ. Only as much of w is used as the data make sure of.
     """
-    _, mean, sd, _ = observed
-    limit = np.fmin.reduce(background[3])
-    if (background[3] == limit).mean() > 0.5:
-        return np.zeros(len(mean))  # low values are recorded, as this floor
-    cut = np.linspace(2, -5, 71)
-    hazard = np.exp(-(cut**2) / 2) / np.sqrt(2 * np.pi) / ndtr(-cut)
-    height = (hazard - cut) / np.sqrt(1 + cut * hazard - hazard**2)
-    heights = np.divide(mean - limit, sd, out=np.full(len(sd), np.inf), where=sd > 0)
-    return np.interp(heights, height, ndtr(cut), right=0)
+    n_values = (1 - background.share) * n_samples
+    usable = (n_values >= FEWEST_FOR_SKEW) & (background.sd > 0)
+    shares, skew = background.share[usable], background.skew[usable]
+    if len(shares) < FEWEST_FOR_SKEW or not shares.any():
+        return np.zeros(len(share))
+    average = shares.mean()
+    by_chance = average * (1 - average) / n_samples
+    shares = average + (shares - average) * (1 - by_chance / max(shares.var(), by_chance))
+
+    design = np.column_stack([np.ones(len(shares)), _skew_if_cut(shares)])
+    noise = np.var(skew - design @ np.linalg.lstsq(design, skew)[0]) + 1e-12
+    own_variance = max(noise - np.mean(6 / n_values[usable]), 0.1**2)
+    covariance = np.linalg.inv(design.T @ design / noise + np.diag([1 / own_variance, 1e-2]))
+    weight = (covariance @ design.T @ skew / noise)[1] - 2 * np.sqrt(covariance[1, 1])
+
+    # Where some genes have far fewer gaps than the rest, those few are random ones.
+    fewest = np.quantile(shares, 0.1)
+    random = max(fewest if fewest < average / 2 else 0, 1 / n_samples)
+    return np.clip(2 * weight, 0, 1) * np.maximum(share - random, 0)
+
+
+def _skew_if_cut(share: Array) -> Array:
+    """The skew of a standard normal above a = Φ⁻¹(share), with h = φ(a) / (1 − share).
+
+    skew = h ((h − a)(2h − a) − 1) / (1 + a h − h²)^(3/2)
+    """
+    cut = ndtri(np.maximum(share, 1e-9))
+    hazard = np.exp(-(cut**2) / 2) / np.sqrt(2 * np.pi) / (1 - share)
+    third_moment = hazard * ((hazard - cut) * (2 * hazard - cut) - 1)
+    return third_moment / (1 + cut * hazard - hazard**2) ** 1.5

@@ -124,6 +124,8 @@ class Preparation:
         given = self._blocks_of(matrix)
         pieces = [_piece(part, given.get(part.name), matrix, owner) for part in self.parts]
         prepared, known = assemble(pieces, self.mean, self.block_names)
+        if prepared.wild.any():  # unlike a gap, a wild value is no sign of a low one
+            prepared.X[prepared.wild_cells] = self.mean[prepared.wild_cells[1]]
         lacks_most = known < self.usual_known / 2
         prepared.distance[:] = np.where(lacks_most, np.inf, self.novelty.distance(prepared.X))
         return prepared
