@@ -1,83 +1,136 @@
 """Clinical variables as centred numeric columns, learned from the training samples."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import listed, refuse_lookalikes
+from bayesdr._util.spelling import listed
 from bayesdr.preparation.inputs import DataWarning
-from bayesdr.samples.target import Target
+from bayesdr.study.reading import Treatment
 
-MOST_INTEGER_LEVELS = 12
+#: A value is wild this many interquartile ranges beyond a quartile: 9 deviations, if normal.
+FENCE = 6.0
+#: A quantity that is never negative may be skewed, and must be this far out in its log as well.
+LOG_FENCE = 3.0
+#: If more values than this are far out they are a group of their own, unless they are a code.
+MOST_WILD = 0.1
+MISSING_CODES = (-9999, -999, -99, -9, -1, 99, 999, 9999)
+
+
+@dataclass(frozen=True)
+class Slope:
+    """A quantity's mean and deviation in training, and the range outside which it is wild."""
+
+    mean: float
+    sd: float
+    lowest: float = -np.inf
+    highest: float = np.inf
 
 
 @dataclass(frozen=True, eq=False)
 class Covariate:
-    """One variable. A missing value or an unseen level counts as the training average.
+    """One variable. A missing or wild value, or an unseen level, counts as the training average.
 
-    A numeric variable has no `levels` and is standardised. A categorical one has a centred
-    indicator for each level but the first.
+    Attributes
+    ----------
+    slope : for a quantity, which is standardised.
+    levels : the levels seen in training; none for a mere quantity.
+    indicated : the levels that have a column, which is centred by that level's share in `shares`.
+        The others are told apart by the intercept and the slope.
     """
 
     name: str
-    levels: list[str]
-    centre: Array
-    scale: float
+    slope: Slope | None = None
+    levels: list[str] = field(default_factory=list)
+    indicated: list[str] = field(default_factory=list)
+    shares: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def learn(cls, column: pd.Series) -> "Covariate":
-        name, known = str(column.name), column.dropna()
-        if known.empty:
-            raise ValueError(f"Covariate {name!r} has no values.")
-        if _is_numeric(known):
-            values = _finite(known)
-            return cls(name, [], np.array([values.mean()]), float(values.std()) or 1.0)
-        shares = _texts(known).value_counts(normalize=True).sort_index()
-        refuse_lookalikes(shares.index, f"Covariate {name!r}")
-        if len(shares) > max(len(column) / 2, 2):
-            raise ValueError(
-                f"Covariate {name!r} has {len(shares)} levels in {len(column)} samples "
-                f"({listed(shares.index, 3)}). If it is a quantity, remove its text values; "
-                "if it names subjects, pass it as groups."
+    def learn(cls, column: pd.Series, treatment: Treatment | None = None) -> "Covariate":
+        """Learn from the training samples. The study's reading gives the treatment."""
+        name, slope = str(column.name), None
+        treatment = treatment or ("slope" if is_numbered(column.dropna()) else "levels")
+        if treatment != "levels":
+            values = as_numbers(column)
+            is_usual = ~np.isnan(values) & ~is_wild(values)
+            usual = values[is_usual] if is_usual.any() else np.zeros(1)
+            slope = Slope(float(usual.mean()), float(usual.std()) or 1.0, *fences(values))
+            column = column[is_usual].sort_values()
+        if treatment == "slope":
+            return cls(name, slope)
+        sizes = as_texts(column.dropna()).value_counts(sort=False)
+        if slope is None:
+            sizes = sizes.sort_index()
+            indicated = sizes.iloc[1:]
+        else:
+            # The line goes through two values: those that occur once, or else the outermost.
+            indicated, n_single = sizes[sizes > 1], int((sizes == 1).sum())
+            indicated = indicated.drop(
+                indicated.index[[0, -1]][n_single:] if len(indicated) else []
             )
-        return cls(name, shares.index.tolist(), shares.to_numpy()[1:], 1.0)
+        shares = indicated.to_numpy() / max(sizes.sum(), 1)
+        return cls(name, slope, sizes.index.tolist(), indicated.index.tolist(), shares)
 
     @property
     def columns(self) -> list[str]:
-        return (
-            [f"{self.name}[{level}]" for level in self.levels[1:]] if self.levels else [self.name]
-        )
+        indicators = [f"{self.name}[{level}]" for level in self.indicated]
+        return indicators if self.slope is None else [self.name, *indicators]
+
+    @property
+    def description(self) -> str:
+        if self.slope is None:
+            return f"{self.name} (categorical: {', '.join(self.levels)})"
+        if self.levels:
+            return f"{self.name} (a slope and {len(self.levels)} levels)"
+        return f"{self.name} (numeric, standardised)"
+
+    def wild(self, column: pd.Series) -> Array:
+        """Which values are far outside those of training, as an age in months would be."""
+        if self.slope is None:
+            return np.zeros(len(column), dtype=bool)
+        values = as_numbers(column)
+        return (values < self.slope.lowest) | (values > self.slope.highest)
 
     def encode(self, column: pd.Series) -> Array:
+        if self.slope is None:
+            return self._indicators(column)
+        values = np.where(self.wild(column), np.nan, as_numbers(column))
+        if self.levels:
+            # Batch numbers run on, but their line does not.
+            values = values.clip(float(self.levels[0]), float(self.levels[-1]))
+        standardised = np.nan_to_num((values - self.slope.mean) / self.slope.sd)
+        return np.column_stack([standardised, self._indicators(column)])
+
+    def _indicators(self, column: pd.Series) -> Array:
         if not self.levels:
-            return np.nan_to_num((_finite(column)[:, None] - self.centre) / self.scale)
-        codes = pd.Index(self.levels).get_indexer(_texts(column))
-        if (unseen := column[(codes < 0) & column.notna()]).size:
+            return np.empty((len(column), 0))
+        texts = as_texts(column)
+        is_seen = texts.isin(self.levels).to_numpy()
+        if self.slope is None and (unseen := texts[~is_seen & column.notna()]).size:
             warnings.warn(
                 f"Covariate {self.name!r} has the level {listed(unseen.unique())}, which training "
                 "did not have; the average of the training levels is used.",
                 DataWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
-        indicators = np.eye(len(self.levels))[codes, 1:]
-        return np.where(codes[:, None] < 0, 0, indicators - self.centre)
+        codes = pd.Index(self.indicated, dtype=object).get_indexer(texts)
+        indicators = codes[:, None] == np.arange(len(self.indicated))
+        return np.where(is_seen[:, None], indicators - self.shares, 0)
 
 
-def _is_numeric(known: pd.Series) -> bool:
-    """Integers with a few well-filled values, such as batch numbers, are levels."""
-    if pd.api.types.is_integer_dtype(known):
-        return not 2 < known.nunique() <= min(MOST_INTEGER_LEVELS, len(known) / 4)
-    return pd.api.types.is_float_dtype(known)
+def is_numbered(known: pd.Series) -> bool:
+    """Whether a column without gaps holds numbers, rather than text, truths or categories."""
+    return pd.api.types.infer_dtype(known) in ("integer", "floating", "mixed-integer-float")
 
 
-def _texts(column: pd.Series) -> pd.Series:
-    return column.astype(str).str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+def as_texts(column: pd.Series) -> pd.Series:
+    return column.astype(str).str.strip().str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
 
 
-def _finite(column: pd.Series) -> Array:
+def as_numbers(column: pd.Series) -> Array:
     values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float)
     if (bad := ~np.isfinite(values) & column.notna().to_numpy()).any():
         raise ValueError(
@@ -87,35 +140,45 @@ def _finite(column: pd.Series) -> Array:
     return values
 
 
+def fences(values: Array) -> tuple[float, float]:
+    """The range outside which a value is more likely a slip or a code than a measurement."""
+    known = values[~np.isnan(values)]
+    if len(np.unique(known)) < 3:
+        return -np.inf, np.inf
+    lower, upper = np.quantile(known, [0.25, 0.75])
+    # If most values are equal, the others give the scale.
+    width = upper - lower or np.median(np.abs(known[known != lower] - lower))
+    lowest, highest = lower - FENCE * width, upper + FENCE * width
+    if lower >= 0:
+        ratio = upper / lower if lower > 0 else 4.0
+        highest = max(highest, max(upper, width) * ratio**LOG_FENCE)
+    beyond = known[((known < lowest) | (known > highest)) & ~np.isin(known, MISSING_CODES)]
+    if len(beyond) > max(MOST_WILD * len(known), 1):
+        return float(min(lowest, beyond.min() - width)), float(max(highest, 2 * beyond.max()))
+    return float(lowest), float(highest)
+
+
+def is_wild(values: Array) -> Array:
+    lowest, highest = fences(values)
+    return (values < lowest) | (values > highest)
+
+
 def encode(covariates: list[Covariate], table: pd.DataFrame) -> Array:
     """Samples × columns. Variables are found by name; others in the table are ignored."""
-    table = table.rename(columns=str)
-    names = [covariate.name for covariate in covariates]
-    if absent := [name for name in names if name not in table]:
-        raise ValueError(f"The model needs the covariate {listed(absent)}, which was not given.")
+    table = _with_all(covariates, table)
     parts = [covariate.encode(table[covariate.name]) for covariate in covariates]
     return np.column_stack([np.empty((len(table), 0)), *parts])
 
 
-def check_confounding(covariates: list[Covariate], table: pd.DataFrame, target: Target) -> None:
-    """Refuse covariates that determine y, since no gene could be told apart from them."""
-    if not covariates:
-        return
-    if np.linalg.matrix_rank(target.design) > len(target) - 4:
-        raise ValueError(
-            f"The covariates take {target.covariates.shape[1]} columns, too many for "
-            f"{len(target)} samples."
-        )
-    y = target.columns - target.columns.mean(axis=0)
-    for chosen in [*([covariate] for covariate in covariates), covariates]:
-        Z = encode(chosen, table)
-        known = table[[c.name for c in chosen]].notna().all(axis=1).to_numpy()
-        known = known if known.sum() > max(len(known) / 2, Z.shape[1] + 3) else slice(None)
-        design = np.column_stack([np.ones(len(Z)), Z])[known]
-        left = y[known] - design @ np.linalg.lstsq(design, y[known])[0]
-        if np.any(left.var(axis=0) < 1e-12 * y[known].var(axis=0)):
-            raise ValueError(
-                f"Covariate {listed(c.name for c in chosen)} is fully confounded with y: it "
-                "determines the response, so the genes' part cannot be separated from its own. "
-                "Leave it out, knowing that any gene signal may then be due to it."
-            )
+def wild_values(covariates: list[Covariate], table: pd.DataFrame) -> pd.DataFrame:
+    """Samples × covariates: True for a value so far out that `encode` takes it as missing."""
+    table = _with_all(covariates, table)
+    wild = {covariate.name: covariate.wild(table[covariate.name]) for covariate in covariates}
+    return pd.DataFrame(wild, table.index, dtype=bool)
+
+
+def _with_all(covariates: list[Covariate], table: pd.DataFrame) -> pd.DataFrame:
+    table = table.rename(columns=str)
+    if absent := [covariate.name for covariate in covariates if covariate.name not in table]:
+        raise ValueError(f"The model needs the covariate {listed(absent)}, which was not given.")
+    return table

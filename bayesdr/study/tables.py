@@ -8,7 +8,8 @@ import pandas as pd
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed
-from bayesdr.preparation.inputs import Matrix, is_default
+from bayesdr.preparation import Matrix
+from bayesdr.preparation.labels import is_default
 from bayesdr.study.ids import Matching, match_ids
 
 

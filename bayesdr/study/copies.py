@@ -1,0 +1,137 @@
+"""Samples that are one specimen twice: identical, rounded, or measured again."""
+
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bayesdr._util.arrays import Array
+from bayesdr.study.sketch import components
+
+# With fewer genes, equal rows can be a coincidence.
+FEWEST_GENES = 20
+#: The largest set of near copies that is looked for.
+MOST_COPIES = 6
+#: The squared distance between copies, as a share of that to any other sample, is under `NEAR`.
+#: The more copies a study has, the less surprising is each, and the limit rises to `FAIRLY_NEAR`.
+NEAR, FAIRLY_NEAR = 0.25, 0.9
+#: The expected share of false finds, were the samples scattered at random.
+FALSE_SHARE = 0.001
+#: More samples than this are compared in neighbourhoods, rather than all with all.
+LARGEST_NEIGHBOURHOOD = 2000
+MOST_PARTITIONS = 10
+
+
+def identical(X: Array) -> list[Array]:
+    """The sets of rows that are equal in every gene."""
+    if X.shape[1] < FEWEST_GENES:
+        return []
+    keys = pd.Series([row.tobytes() for row in X[:, :: max(X.shape[1] // 200, 1)]])
+    alike = np.flatnonzero(keys.duplicated(keep=False))
+    digests = pd.Series([hashlib.sha256(X[row].tobytes()).digest() for row in alike], dtype=object)
+    return [alike[rows] for rows in digests.groupby(digests).indices.values() if len(rows) > 1]
+
+
+def near_copies(values: Array) -> list[Array]:
+    """The sets of samples that are far nearer to each other than to any other, in a sketch.
+
+    Among points scattered in d dimensions, the distances r to a point's neighbours satisfy
+    P(rₖ / rₖ₊₁ < t) = t^(k·d). Spectra have few dimensions, and so near neighbours by chance;
+    expression has many. A set counts if the gap around it is both wide and beyond that chance.
+    """
+    n_samples, n_genes = values.shape
+    if n_genes < FEWEST_GENES or n_samples < 6:
+        return []
+    points = _flattened(values)
+    found: set[tuple[int, ...]] = set()
+    for partition in _partitions(points):
+        new = {tuple(rows[some]) for rows in partition for some in _isolated_sets(points[rows])}
+        if new <= found:
+            break
+        found |= new
+    return [np.array(members) for members in sorted(found)]
+
+
+def _flattened(values: Array) -> Array:
+    """Unit rows in which no direction dominates: to share a class or batch is not to be near."""
+    values = values - values.mean(axis=1, keepdims=True)
+    axes, spread = components(values, int(np.clip(len(values) // 8, 1, 20)) + 1)
+    if len(spread):
+        # Each leading component is shrunk to the spread of the last.
+        axes, excess = axes.astype(values.dtype), (1 - spread[-1] / spread).astype(values.dtype)
+        values = values - (values @ axes * excess) @ axes.T
+    lengths = np.linalg.norm(values, axis=1, keepdims=True)
+    return values / np.where(lengths > 0, lengths, 1)
+
+
+def _partitions(points: Array) -> Iterator[list[Array]]:
+    """All rows together; or partitions by random cuts, which seldom part two near points."""
+    if len(points) <= LARGEST_NEIGHBOURHOOD:
+        yield [np.arange(len(points))]
+        return
+    rng = np.random.default_rng(0)
+    for _ in range(MOST_PARTITIONS):
+        parts = [np.arange(len(points))]
+        while len(parts[0]) > LARGEST_NEIGHBOURHOOD / 4:
+            height = points @ rng.standard_normal(points.shape[1], dtype=np.float32)
+            ordered = [rows[np.argsort(height[rows])] for rows in parts]
+            parts = [half for rows in ordered for half in np.array_split(rows, 2)]
+        yield [np.sort(rows) for rows in parts]
+
+
+def _isolated_sets(points: Array) -> list[list[int]]:
+    gaps = _gaps(points)
+    sure = gaps[gaps["chance"] <= _threshold(gaps["chance"], len(points), FALSE_SHARE)]
+    share = 2 * len(sure) / len(points)
+    sets = [list(rows) for rows in sure.index[sure["ratio"] < NEAR + 2 * share]]
+    if share > 0.25:
+        # Copies are the rule in this study, and each one that is missed would flatter the model.
+        taken = {row for rows in sets for row in rows}
+        likely = gaps[gaps["chance"] <= _threshold(gaps["chance"], len(points), share)]
+        for rows in likely.sort_values("chance").index:
+            if taken.isdisjoint(rows):
+                sets.append(list(rows))
+                taken.update(rows)
+    return sets
+
+
+def _gaps(points: Array) -> pd.DataFrame:
+    """The sets whose members are each other's nearest, with the `ratio` and `chance` of the gap."""
+    largest = min(MOST_COPIES, len(points) // 3)
+    neighbours, squared = _nearest(points, min(3 * MOST_COPIES, len(points) - 1))
+    dimension = _dimension(squared, largest)
+    # ratios[i, k]: the squared distance to the (k + 1)th neighbour over that to the next.
+    ratios = squared[:, : largest - 1] / squared[:, 1:largest]
+    seen: dict[tuple[int, ...], list[float]] = {}
+    for row, k in np.argwhere(ratios < FAIRLY_NEAR).tolist():
+        members = tuple(sorted([row, *neighbours[row, : k + 1].tolist()]))
+        seen.setdefault(members, []).append(ratios[row, k])
+    sets = [members for members, views in seen.items() if len(views) == len(members)]
+    ratio = np.array([max(seen[members]) for members in sets])
+    n_others = np.array([len(members) - 1 for members in sets])
+    table = {"ratio": ratio, "chance": ratio ** (n_others * dimension / 2)}
+    return pd.DataFrame(table, pd.Index(sets, dtype=object, tupleize_cols=False))
+
+
+def _nearest(points: Array, count: int) -> tuple[Array, Array]:
+    """Each unit row's nearest rows, nearest first, and the squared distances to them."""
+    squared = 2 - 2 * (points @ points.T)
+    np.fill_diagonal(squared, np.inf)
+    nearest = np.argpartition(squared, count - 1, axis=1)[:, :count]
+    squared = np.take_along_axis(squared, nearest, axis=1)
+    order = np.argsort(squared, axis=1)
+    squared = np.maximum(np.take_along_axis(squared, order, axis=1).astype(float), 1e-5)
+    return np.take_along_axis(nearest, order, axis=1), squared
+
+
+def _dimension(squared: Array, first: int) -> float:
+    """The number of neighbours within r grows as r^d. Those before `first` may be copies."""
+    growth = np.median(np.log(squared[:, -1] / squared[:, first - 1])) / 2
+    return float(np.log(squared.shape[1] / first) / max(growth, 1e-3))
+
+
+def _threshold(chances: pd.Series, n_samples: int, false_share: float) -> float:
+    """Benjamini and Hochberg's, among the n / 2 pairs that the samples could form."""
+    limits = false_share * np.arange(1, len(chances) + 1) / (n_samples / 2)
+    return float(limits[np.sort(chances) <= limits].max(initial=0))

@@ -1,0 +1,169 @@
+"""Columns of X that are not genes, but the response or a covariate in some coding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from bayesdr._util.arrays import Array
+
+#: Every column is looked at in this many samples, and the few that pass in all of them.
+SCREENED_ROWS = 48
+MOST_CANDIDATES = 300
+#: A variable with this many different numbers is compared by its order.
+FEWEST_FOR_ORDER = 12
+#: The share of samples in which a copy may differ, as when one file was corrected.
+SLIPS = 0.06
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """The positions of the columns that repeat a variable, and of those that may."""
+
+    copies: list[int]
+    suspects: list[int]
+
+
+def columns_like(X: Array, genes: pd.Index, variable: pd.Series, is_class: bool) -> Likeness:
+    """Find the columns that hold a variable's values under any name and in any coding.
+
+    A gene may separate classes perfectly. So where the variable `is_class`, a column that is
+    constant in each class is a copy only if it has the variable's name or values, or looks like
+    codes (0 and 1; 1, 2 and 3; −1 and 1). Otherwise it is a suspect.
+    """
+    rows = np.flatnonzero(variable.notna())
+    variable = variable.iloc[rows]
+    is_number = pd.api.types.is_numeric_dtype(variable)
+    codes, levels = variable.factorize(sort=is_number)
+    if len(levels) < 2:
+        return Likeness([], [])
+    is_varied = len(levels) >= FEWEST_FOR_ORDER or not _has_repeats(codes)
+    by_order = is_number and not is_class and is_varied
+    if not by_order and not _has_repeats(codes):
+        return Likeness([], [])
+    screened = _screen_by_order if by_order else _screen_by_level
+    candidates, n_rivals = screened(X, rows, codes)
+    namesakes = np.flatnonzero(genes == variable.name) if isinstance(variable.name, str) else []
+    copies, suspects = [], []
+    for position in sorted({*candidates[:MOST_CANDIDATES], *namesakes}):
+        column = np.asarray(X[rows, position], dtype=float)
+        known = ~np.isnan(column)
+        if 2 * known.sum() < len(column) or np.ptp(column[known]) == 0:
+            continue
+        column, level = column[known], codes[known]
+        is_named = str(genes[position]).casefold() == str(variable.name).casefold()
+        stands_out = is_named or n_rivals <= max(0.05 * X.shape[1], 5)
+        is_credible = stands_out or _log_chance(column) + np.log(n_rivals) < np.log(0.01)
+        if by_order:
+            numbers = levels.to_numpy(dtype=float)[level]
+            if _is_line(column, numbers) or _follows_order(column, level, is_credible):
+                copies.append(int(position))
+        elif is_credible and _share_off_level(column, level) <= (SLIPS if stands_out else 0):
+            may_be_gene = is_class and not is_named and not _are_codes(column, levels)
+            (suspects if may_be_gene else copies).append(int(position))
+    return Likeness(copies, suspects)
+
+
+def _spread_rows(codes: Array) -> Array:
+    """Some positions, in the order of their codes."""
+    order = np.argsort(codes, kind="stable")
+    return order[np.linspace(0, len(order) - 1, min(SCREENED_ROWS, len(order))).astype(int)]
+
+
+def _screen_by_order(X: Array, rows: Array, codes: Array) -> tuple[Array, int]:
+    """The columns that seldom turn back as the variable rises, and how many have many ties."""
+    firsts = np.unique(codes, return_index=True)[1]
+    steps = np.diff(X[rows[firsts[_spread_rows(codes[firsts])]]], axis=0)
+    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    along, against = np.maximum(ups, downs), np.minimum(ups, downs)
+    passing = np.flatnonzero((along > 0) & (against <= along / 5))
+    n_tied = np.sum((along > 0) & (along + against < len(steps) / 2))
+    return passing[np.argsort(-along[passing], kind="stable")], max(int(n_tied), 1)
+
+
+def _screen_by_level(X: Array, rows: Array, codes: Array) -> tuple[Array, int]:
+    """The columns that seldom change inside a level, and how many have many ties."""
+    _, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    repeated = np.setdiff1d(np.arange(len(codes)), firsts)
+    # Each of some samples is compared with the next such one of its level, or with the first.
+    chosen = repeated[_spread_rows(codes[repeated])]
+    starts_level = np.diff(codes[chosen], prepend=-1) > 0
+    partners = np.where(starts_level, firsts[codes[chosen]], np.roll(chosen, 1))
+    changes = np.sum(np.abs(X[rows[chosen]] - X[rows[partners]]) > 0, axis=0)
+    typical = X[rows[[*chosen, *firsts[np.argsort(sizes)[:SCREENED_ROWS]]]]]
+    varies = np.fmax.reduce(typical, axis=0) > np.fmin.reduce(typical, axis=0)
+    passing = np.flatnonzero(varies & (changes <= len(chosen) / 4))
+    n_tied = np.sum(varies & (changes <= 0.75 * len(chosen)))
+    return passing[np.argsort(changes[passing], kind="stable")], max(int(n_tied), 1)
+
+
+def _log_chance(column: Array) -> float:
+    """The log probability that shuffling a column puts it in one given arrangement."""
+    sizes = np.unique(column, return_counts=True)[1]
+    return float(gammaln(sizes + 1).sum() - gammaln(len(column) + 1))
+
+
+def _follows_order(column: Array, codes: Array, is_credible: bool) -> bool:
+    """Whether the column only rises or only falls with the variable, but for a few slips."""
+    for sign in 1, -1:
+        steps = np.diff(sign * column[np.lexsort([sign * column, codes])])
+        # Sorting inside a level proves nothing, so only steps between levels count.
+        between = steps[np.diff(np.sort(codes)) > 0]
+        ups, downs = np.sum(between > 0), np.sum(between < 0)
+        if ups >= FEWEST_FOR_ORDER - 1 and downs <= SLIPS * ups:
+            return True
+        is_coarser = _has_repeats(column) and _log_chance(column) < np.log(1e-4)
+        if downs == 0 and is_coarser and is_credible:
+            return True
+    return False
+
+
+def _share_off_level(column: Array, codes: Array) -> float:
+    """The share of samples that lack their level's commonest value, of those that could."""
+    cells, sizes = np.unique(np.column_stack([codes, column]), axis=0, return_counts=True)
+    commonest = pd.Series(sizes).groupby(cells[:, 0]).max()
+    n_off = len(column) - commonest.sum()
+    # A column that is nearly constant is nearly constant in every level.
+    n_unusual = len(column) - np.unique(column, return_counts=True)[1].max()
+    return float(n_off / max(min(len(column) - len(commonest), 3 * n_unusual), 1))
+
+
+def _has_repeats(codes: Array) -> bool:
+    """Any column is constant in levels of one sample each."""
+    return len(np.unique(codes)) <= len(codes) / 2
+
+
+def _are_codes(column: Array, levels: pd.Index) -> bool:
+    values = np.unique(column)
+    counts_up = values[0] % 1 == 0 and bool(np.all(np.diff(values) == 1))
+    are_labels = set(values) <= set(pd.to_numeric(levels.astype(str), errors="coerce"))
+    return counts_up or are_labels or values.tolist() == [-1, 1]
+
+
+def _is_line(column: Array, numbers: Array) -> bool:
+    """Whether the column is the variable in another unit."""
+    has_enough = len(np.unique(numbers)) >= 4
+    return has_enough and bool(abs(np.corrcoef(column, numbers)[0, 1]) > 1 - 1e-7)
+
+
+def lone_separators(X: Array, codes: Array) -> list[int]:
+    """Columns that part two classes by a wide gap, if no more than three part them at all."""
+    firsts, seconds = (np.flatnonzero(codes == code) for code in (0, 1))
+    if _log_chance(codes) + np.log(2 * X.shape[1]) > np.log(0.001):
+        return []
+    some = SCREENED_ROWS // 2
+    columns = np.flatnonzero(_gap(X[firsts[:some]], X[seconds[:some]]) > 0)
+    if len(columns) > MOST_CANDIDATES:
+        return []
+    values = X[:, columns]
+    gap = _gap(values[firsts], values[seconds])
+    span = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
+    return columns[gap > span / 3].tolist() if np.sum(gap > 0) <= 3 else []
+
+
+def _gap(one: Array, other: Array) -> Array:
+    """For each column, the distance between the two sets' ranges; negative if they overlap."""
+    above = np.fmin.reduce(one, axis=0) - np.fmax.reduce(other, axis=0)
+    below = np.fmin.reduce(other, axis=0) - np.fmax.reduce(one, axis=0)
+    return np.maximum(above, below)

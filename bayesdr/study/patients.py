@@ -1,0 +1,86 @@
+"""Which samples are one patient's, and which tissue a patient's outcome belongs to."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from bayesdr._util.arrays import Array
+from bayesdr.study.barcodes import patient_of, tissue_of
+
+
+def sets_of(labels: pd.Series) -> list[Array]:
+    """The positions of the samples that share a label, for each label that several have."""
+    codes = labels.factorize()[0]
+    shared = np.flatnonzero(labels.duplicated(keep=False).to_numpy() & (codes >= 0))
+    return [shared[rows] for rows in pd.Series(shared).groupby(codes[shared]).indices.values()]
+
+
+def patients_by_barcode(samples: pd.Index) -> pd.Series:
+    """Each sample's patient; missing where its id is not a barcode."""
+    return pd.Series([patient_of(name) for name in samples.tolist()], samples, dtype=object)
+
+
+def joined(groups: pd.Series, sets: list[Array]) -> pd.Series:
+    """Merge groups so that each set of samples lies in one. A group takes its first label."""
+    if not sets:
+        return groups
+    codes, labels = groups.factorize()
+    firsts = np.concatenate([np.full(len(rows), codes[rows[0]]) for rows in sets])
+    links = coo_array(
+        (np.ones(len(firsts)), (firsts, codes[np.concatenate(sets)])), (len(labels), len(labels))
+    )
+    component = connected_components(links, directed=False)[1]
+    return groups.groupby(component[codes]).transform("first")
+
+
+def spanning(groups: pd.Series, sets: list[Array]) -> list[Array]:
+    """The sets that do not lie in one group yet."""
+    codes = groups.factorize()[0]
+    return [rows for rows in sets if np.ptp(codes[rows]) > 0]
+
+
+def unexplained(sets: list[Array], y: pd.DataFrame, covariates: pd.DataFrame) -> list[Array]:
+    """Leave out the sets of alike samples that are just a whole class, batch or condition.
+
+    Three dishes of one cell line under one treatment are as near as copies, and are the study.
+    """
+    for table in (
+        y,
+        *(covariates[[name]] for name in covariates),
+        pd.concat([y, covariates], axis=1),
+    ):
+        table = table.set_axis(range(table.shape[1]), axis=1).reset_index(drop=True)
+        cells = table.groupby(list(table), dropna=False, observed=True).ngroup().to_numpy()
+        sizes = np.bincount(cells)
+        is_whole = [
+            np.ptp(cells[rows]) == 0 and sizes[cells[rows[0]]] == len(rows) for rows in sets
+        ]
+        # If nearly every sample has its own value, to share one is a sign of a copy.
+        if len(sizes) <= max(len(table) / 3, 4):
+            sets = [rows for rows, whole in zip(sets, is_whole, strict=True) if not whole]
+    return sets
+
+
+def normal_tissue(samples: pd.Index, y: pd.DataFrame, covariates: pd.DataFrame) -> Array:
+    """Which samples are normal tissue beside tumours, when y is about the patient.
+
+    It is not, if y or a covariate tells the two tissues apart: then they are meant to be there.
+    """
+    tissues = pd.Series([tissue_of(name) for name in samples.tolist()], dtype=object)
+    is_normal, is_tumour = ((tissues == tissue).to_numpy() for tissue in ("normal", "tumour"))
+    if not (is_normal.any() and is_tumour.any()):
+        return np.zeros(len(samples), dtype=bool)
+    patients = patients_by_barcode(samples).to_numpy()
+    for _, column in [*y.items(), *covariates.items()]:
+        values = column.reset_index(drop=True).astype(object)
+        normal = values[is_normal].groupby(patients[is_normal]).first()
+        tumour = values[is_tumour].groupby(patients[is_tumour]).first()
+        if (both := normal.index.intersection(tumour.index)).size:
+            differs = (normal[both] != tumour[both]) & normal[both].notna()
+            tells_apart = differs.mean() > 0.5
+        else:
+            tells_apart = normal.nunique() == 1 and (tumour == normal.iloc[0]).mean() < 0.1
+        if tells_apart:
+            return np.zeros(len(samples), dtype=bool)
+    return is_normal
