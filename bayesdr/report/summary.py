@@ -2,26 +2,20 @@
 
 import textwrap
 
-import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdr._util.intervals import check_probability
 from bayesdr._util.text import clipped, percent, plain, shortened
 from bayesdr.estimators.base import BayesDR
-from bayesdr.estimators.new_samples import training_samples
 from bayesdr.evaluation import CrossValidation, loo
-from bayesdr.evaluation.candidates import reference, without_genes
-from bayesdr.evaluation.scoring import score
-from bayesdr.evaluation.splitting import Fold
-from bayesdr.evaluation.validation import held_out, labelled, quietly
+from bayesdr.evaluation.quick import APPARENT, apparent
 from bayesdr.report import description
 from bayesdr.report.findings import Findings, check_validation
 from bayesdr.report.markup import render
 from bayesdr.report.tables import as_text
 
 WIDTH = 100
-APPARENT = "apparent"
 
 #: A heading, then paragraphs and tables.
 type Section = tuple[str, list[str | pd.DataFrame]]
@@ -64,7 +58,7 @@ def summary(
     if validation is not None:
         check_validation(model, validation)
     elif model.data_ is not None:
-        validation = loo(model, prob) if model.settings_.crossfit else _apparent(model, prob)
+        validation = loo(model, prob) if model.settings_.crossfit else apparent(model, prob)
 
     title = f"{type(model).__name__}: {description.size(model)}"
     sections: list[Section] = [
@@ -76,17 +70,6 @@ def summary(
     text = Summary(_as_text(title, sections))
     text.html = render("summary.html", title=title, sections=sections)
     return text
-
-
-def _apparent(model: BayesDR, prob: float) -> CrossValidation:
-    """The model's scores on the very samples that it was fitted to."""
-    data, response = model.training_data(), model.encoding_.response
-    everyone, training = np.arange(len(data.y)), model.fits_[0].trained()
-    with quietly():
-        base = reference(model, model.kind).fit(without_genes(data, covariates=False))
-        tables = score(model, training_samples(training, data.matrix.samples), data, prob)
-    rows = labelled([tables], [Fold(0, 0, everyone, everyone)], data, training.target, response)
-    return CrossValidation(rows, response, APPARENT, prob, held_out(base, prob, None))
 
 
 def _sections(found: Findings, top: int) -> list[Section]:
