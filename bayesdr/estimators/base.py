@@ -23,9 +23,9 @@ from bayesdr.estimators.new_samples import NewSamples, new_covariates, new_sampl
 from bayesdr.estimators.prediction import inputs_of
 from bayesdr.estimators.recipe import Recipe
 from bayesdr.genes.table import GeneScores, annotated
-from bayesdr.glm import Component, Family
+from bayesdr.glm import Component, Family, RandomIntercept
+from bayesdr.preparation import chosen_scale
 from bayesdr.preparation.gene_names import positions
-from bayesdr.preparation.inputs import as_matrix
 from bayesdr.reduction import NoGenes, as_reduction
 from bayesdr.responses import Kind, Response
 from bayesdr.study.study import Aligned, Encoding, Study, align, as_study
@@ -49,7 +49,7 @@ SHARED_PARAMETERS = """prior : name, dict or object from `bayesdr.priors`, optio
         2 adds the squares and products of the terms.
     crossfit : bool
         False fits the GLM to terms that have seen y, which makes it overconfident. For teaching.
-    scale : "auto", "counts", "abundances", "intensities", "logged" or "as_is"
+    scale : "auto", "counts", "abundances", "intensities", "concentrations", "logged" or "as_is"
         What the numbers in X are; with several omics, a dict by block.
     counts : "auto" or bool
         Short for `scale`: True is "counts", and False is "as_is".
@@ -159,29 +159,25 @@ class BayesDR(TransformerMixin, BaseEstimator):
         recipe, data = Recipe.checked(self), self._aligned(X, y, covariates, groups, cohorts)
         study = self._study(data)
         unfitted = Fitted(self, study.encoding, [], data)
-        _, terms, glm = recipe.glm(data, study, study.targets[unfitted.position(response)])
+        _, terms, glm = recipe.glm(study, study.targets[unfitted.position(response)])
         return glm.pymc_model(inference.labels(unfitted, terms, glm.components))
 
     def _aligned(self, X: Any, y: Any, covariates: Any, groups: Any, cohorts: Any) -> Aligned:
         covariates = self.covariates if covariates is None else covariates
-        return align(X, y, covariates, groups, self.kind, cohorts=cohorts, scale=self.named_scale)
+        random = [part for part in self.components or [] if isinstance(part, RandomIntercept)]
+        as_levels = [name for part in random for name in part.replaces]
+        options = {"cohorts": cohorts, "scale": self.named_scale, "as_levels": as_levels}
+        return align(X, y, covariates, groups, self.kind, **options)
 
     @property
     def named_scale(self) -> Any:
         """What `scale` and `counts` together say about the numbers."""
-        if self.counts not in (True, False, "auto"):
-            raise ValueError(f"counts must be True, False or 'auto', not {self.counts!r}.")
-        if self.counts == "auto":
-            return self.scale
-        short_for = "counts" if self.counts else "as_is"
-        if self.scale not in ("auto", short_for):
-            raise ValueError(f"counts={self.counts} contradicts scale={self.scale!r}; give one.")
-        return short_for
+        return chosen_scale(self.scale, self.counts)
 
     def _study(self, data: Aligned) -> Study:
         positive = getattr(self, "positive", None)
         return as_study(
-            data, None, kind=self.kind, positive=positive, counts=self.counts, genes=self.genes
+            data, None, kind=self.kind, positive=positive, scale=self.named_scale, genes=self.genes
         )
 
     def _family(self, response: Response) -> str | Family | None:
@@ -197,10 +193,10 @@ class BayesDR(TransformerMixin, BaseEstimator):
         """
         recipe, study = Recipe.checked(self), self._study(data)
         fits = [
-            recipe.fit(data, study, target, held_out[k] if held_out else None, rough)
+            recipe.fit(study, target, held_out[k] if held_out else None, rough)
             for k, target in enumerate(study.targets)
         ]
-        self._adopt(study.encoding, fits, data)
+        self._adopt(study.encoding, fits, study.data)
         for problem in [] if rough else self.problems():
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self
@@ -216,7 +212,7 @@ class BayesDR(TransformerMixin, BaseEstimator):
         self.settings_: Any = clone(self)
         self.encoding_, self.fits_, self.data_ = encoding, fits, data
         self._cache = {} if idata is None else {"idata": idata}
-        columns = encoding.preparation.columns
+        columns = encoding.columns
         self.n_features_in_ = len(columns)
         self.__dict__.pop("feature_names_in_", None)
         if columns.inferred_type == "string":
@@ -290,8 +286,9 @@ class BayesDR(TransformerMixin, BaseEstimator):
     def _labelled(self, X: Any, y: Any, covariates: Any) -> Aligned:
         """New samples with their response, to be scored."""
         check_is_fitted(self)
-        matrix = as_matrix(X)
-        return align(matrix, y, new_covariates(covariates, matrix, self.encoding_), kind=self.kind)
+        matrix = self.encoding_.matrix(X)
+        table = new_covariates(covariates, matrix, self.encoding_)
+        return align(matrix, y, table, kind=self.kind, training=False)
 
     def predict_summary(
         self, X: Any, prob: float = 0.9, covariates: Any = None, **options: Any
@@ -346,9 +343,8 @@ class BayesDR(TransformerMixin, BaseEstimator):
         fitted to them would believe any labels.
         """
         terms = self.fit(X, y, covariates, groups, cohorts).transform(X, covariates)
-        used = self.training_data().matrix.samples
-        rows = as_matrix(X).samples.isin(used) if len(used) < len(terms) else slice(None)
-        terms[rows] = np.hstack([fit.trained().terms.reshape(len(used), -1) for fit in self.fits_])
+        rows = self.training_data().rows
+        terms[rows] = np.hstack([fit.trained().terms.reshape(len(rows), -1) for fit in self.fits_])
         return terms
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

@@ -22,11 +22,18 @@ HALVES_PER_TASK = 50
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The prepared training samples. The terms in `inputs` are cross-fitted."""
+    """The prepared training samples. The terms in `inputs` are cross-fitted.
+
+    `gaps` marks the values of X that were filled in, `library_sizes` are those of counts, and
+    `blocks` has a code for each gene of several omics.
+    """
 
     X: Array
     target: Target
     inputs: Inputs
+    gaps: Array | None = None
+    library_sizes: Array | None = None
+    blocks: Array | None = None
 
     @property
     def terms(self) -> Array:
@@ -117,7 +124,10 @@ class Fit:
 
     def gene_effects(self) -> Effects:
         if self.effects is None:
-            self.effects = gene_effects(self.trained().X, self.trained().target)
+            data = self.trained()
+            self.effects = gene_effects(
+                data.X, data.target, data.gaps, data.library_sizes, data.blocks
+            )
         return self.effects
 
     def signal_test(self, n_permutations: int | None, n_jobs: int | None) -> SignalTest:
@@ -132,7 +142,7 @@ class Fit:
     def _learner(self) -> tuple[Learner, Target]:
         data = self.trained()
         target = reduction_target(data.target, self.reduction, self.posterior.family.per_class)
-        return spare(self.reduction).learner(data.X, target.covariates), target
+        return spare(self.reduction).learner(data.X, target.covariates, data.blocks), target
 
 
 def reduction_target(target: Target, reduction: Reduction, per_class: bool) -> Target:

@@ -18,7 +18,7 @@ from bayesdr.glm.components import CovariateSlopes, Intercept
 from bayesdr.reduction import Reduction, Screened, as_reduction
 from bayesdr.reduction.crossfit import cross_fitted
 from bayesdr.samples.target import Target
-from bayesdr.study.study import Aligned, Study
+from bayesdr.study.study import Study
 
 # NUTS magnifies differences in the last digits, as between X and 10·X, into Monte Carlo noise.
 TERM_DECIMALS = 5
@@ -70,17 +70,19 @@ class Recipe:
         return cls(settings, reduction, prior, seed)
 
     def glm(
-        self, data: Aligned, study: Study, target: Target, held_out: Array | None = None
+        self, study: Study, target: Target, held_out: Array | None = None
     ) -> tuple[Reduction, Terms, GLM]:
         """Fit the reduction, and set up the GLM on its terms.
 
         `held_out` gives out-of-fold columns that were made elsewhere, for preselected genes.
         """
-        settings, response = self.settings, study.encoding.response
+        settings, response, data = self.settings, study.encoding.response, study.data
         wanted, reduction = settings._family(response), clone(self.reduction)
         per_class = response.family(wanted, reduction.stacked).per_class
         aim = reduction_target(target, reduction, per_class)
-        learner = reduction.learner(study.X, target.covariates)
+        learner = reduction.learner(
+            study.X, target.covariates, study.encoding.preparation.block_codes
+        )
         with short_calls(len(target)):
             if held_out is not None:
                 learner.fit(aim)
@@ -99,25 +101,31 @@ class Recipe:
 
     def fit(
         self,
-        data: Aligned,
         study: Study,
         target: Target,
         held_out: Array | None = None,
         rough: bool = False,
     ) -> Fit:
         """The whole pipeline for one response. A `rough` posterior is good for means only."""
-        settings = self.settings
-        reduction, terms, glm = self.glm(data, study, target, held_out)
+        settings, prepared, preparation = self.settings, study.prepared, study.encoding.preparation
+        reduction, terms, glm = self.glm(study, target, held_out)
         posterior = glm.sample(settings.draws, settings.chains, self.seed, backend=settings.backend)
         return Fit(
             reduction,
             terms,
             self.prior,
             posterior,
-            study.encoding.preparation.sd,
+            preparation.sd,
             self.seed,
             settings.n_resamples,
-            Training(study.X, target, glm.inputs),
+            Training(
+                study.X,
+                target,
+                glm.inputs,
+                prepared.gaps,
+                prepared.library_sizes,
+                preparation.block_codes,
+            ),
             preselected=held_out is not None,
         )
 

@@ -94,11 +94,10 @@ def methods(model: BayesDR, validation: str, prob: float, fdr: float) -> str:
     settings = model.settings_
     seed = settings.random_state if isinstance(settings.random_state, int) else "not fixed"
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    notes = [text.replace(" counts=False turns this off.", "") for text in study(model)]
     sentences = [
         f"The expression matrix ({size(model)}) was analysed with bayesdr {__version__} "
         f"(Python {platform.python_version()}, {libraries}).",
-        *(text.replace(" in X ", " ").replace("X was", "The values were") for text in notes),
+        *study(model),
         pipeline(model, exact=True),
         f"The No-U-Turn sampler drew the posterior, in {counted(settings.chains, 'chain')} "
         f"of {settings.draws:,} draws (random seed {seed}).",

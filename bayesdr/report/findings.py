@@ -175,7 +175,7 @@ class Findings:
     @property
     def effect_meaning(self) -> str:
         encoding = self.model.encoding_
-        unit = "log2 counts per million" if encoding.preparation.counts else "the matrix's units"
+        unit = encoding.preparation.unit
         return f"The effect is {encoding.response.effect_meaning(self.position, unit)}."
 
     @property
