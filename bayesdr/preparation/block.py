@@ -10,10 +10,8 @@ from bayesdr._util.spelling import advice
 from bayesdr.preparation.gene_names import positions, with_unique_genes
 from bayesdr.preparation.inputs import Matrix
 from bayesdr.preparation.labels import is_default
-from bayesdr.preparation.libraries import Libraries, checked_sizes
+from bayesdr.preparation.libraries import LIBRARY_SIZE, Libraries, checked_sizes, stated_sizes
 from bayesdr.preparation.steps import Batch, Step
-
-LIBRARY_SIZE = "library_size"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +27,7 @@ class Block:
     kept : the positions of those that the model uses.
     libraries : how a library's size is measured, for counts and abundances.
     steps : what is done to the kept genes, in order.
+    labels : the kept genes' names, made distinct from other blocks'; None if X is one matrix.
     """
 
     name: str
@@ -38,6 +37,7 @@ class Block:
     kept: Array
     libraries: Libraries | None
     steps: list[Step]
+    labels: pd.Index | None = None
 
     @property
     def genes(self) -> pd.Index:
@@ -80,8 +80,8 @@ class Block:
 
     def _sizes(self, libraries: Libraries, matrix: Matrix, found: Array) -> Array:
         if not libraries.anchors.size:
-            if LIBRARY_SIZE in matrix.genes:
-                return matrix.values[:, matrix.genes.get_loc(LIBRARY_SIZE)].astype(float)
+            if (stated := stated_sizes(matrix)) is not None:
+                return stated
             if (found < 0).any() and (found[self.kept] >= 0).all():
                 raise ValueError(
                     f"The model needs each sample's total count. Add a column {LIBRARY_SIZE!r} to "

@@ -15,7 +15,8 @@ from bayesdr._util.arrays import Array
 from bayesdr.preparation.logs import few_per_sample
 from bayesdr.preparation.steps import Batch, Step
 
-# Distances beyond a gene's range in training, in its standard deviations.
+# Distances beyond a gene's range in training, in its standard deviations. The first two are
+# raised where the training samples have heavier tails.
 FAR_FOR_ZERO = 1.0
 FAR = 5.0
 ABSURD = 30.0
@@ -38,7 +39,7 @@ class Fences(Step):
     @classmethod
     def learn(cls, batch: Batch, zero: float) -> "Fences":
         """Learn from each gene's range without its lowest and its highest value."""
-        lowest, low, high, counts = np.hstack([_ends(part) for _, part in batch.parts()])
+        lowest, low, high, highest, counts = np.hstack([_ends(part) for _, part in batch.parts()])
         known = counts >= FEWEST_VALUES
         # The second largest of n normal values is about Φ⁻¹((n − 11/8) / (n + 1/4)) deviations up.
         counts = np.maximum(counts, FEWEST_VALUES)
@@ -48,17 +49,16 @@ class Fences(Step):
             unbounded = np.full(len(sd), np.inf)
             return cls(-unbounded, unbounded, np.zeros(len(sd), bool), zero)
         sd = np.maximum(sd, np.median(sd[varying])) * (1 + FEWEST_VALUES / counts)
-        low_fence = np.clip(low[known].min(), low - ABSURD * sd, low - FAR * sd)
-        high_fence = np.clip(high[known].max(), high + FAR * sd, high + ABSURD * sd)
-
-        # Where several genes have a lone zero, zeros that far down are part of the measurement.
-        height = np.where(known, (low - zero) / sd, 0)
-        lone = np.sort(height[_is_zero(lowest, zero)])
-        usual = 2 * lone[-3] if len(lone) >= 3 else 0
+        leaps = np.concatenate([(low - lowest) / sd, (highest - high) / sd])[np.tile(known, 2)]
+        far = min(max(FAR, _usual_limit(leaps[leaps < ABSURD])), ABSURD)
+        low_fence = np.clip(low[known].min(), low - ABSURD * sd, low - far * sd)
+        high_fence = np.clip(high[known].max(), high + far * sd, high + ABSURD * sd)
+        above_zero = np.where(known, (low - zero) / sd, 0)
+        far_for_zero = max(FAR_FOR_ZERO, _usual_limit(above_zero[_is_zero(lowest, zero)]))
         return cls(
             np.where(known, low_fence, -np.inf),
             np.where(known, high_fence, np.inf),
-            height > max(FAR_FOR_ZERO, usual),
+            above_zero > far_for_zero,
             zero,
         )
 
@@ -85,15 +85,20 @@ class Fences(Step):
         return {"lowest": self.low, "highest": self.high, "never_zero": self.never_zero}
 
 
+def _usual_limit(leaps: Array) -> float:
+    """Twice the third largest leap: what several genes do is part of the measurement."""
+    return 2 * float(np.partition(leaps, -3)[-3]) if len(leaps) >= 3 else 0.0
+
+
 def _ends(part: Array) -> Array:
-    """Each gene's lowest, second lowest and second highest value, and its number of values."""
+    """Each gene's two lowest and two highest values in order, and its number of values."""
     ordered = np.array(part.T, order="C")
     ordered.sort(axis=1)  # gaps go last
     counts = np.full(len(ordered), len(part))
     gappy = np.isnan(ordered[:, -1])
     counts[gappy] -= np.isnan(ordered[gappy]).sum(axis=1)
-    high = ordered[np.arange(len(ordered)), np.maximum(counts - 2, 0)]
-    return np.array([ordered[:, 0], ordered[:, min(1, len(part) - 1)], high, counts], dtype=float)
+    places = np.array(np.broadcast_arrays(0, 1, counts - 2, counts - 1)).clip(0, len(part) - 1)
+    return np.vstack([ordered[np.arange(len(ordered)), places], counts]).astype(float)
 
 
 def _is_zero(values: Array, zero: float) -> Array:

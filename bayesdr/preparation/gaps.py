@@ -96,8 +96,9 @@ def _in_excess(share: Array, background: Observed, n_samples: int) -> Array:
     usual, upper = np.quantile(background.share[abundant], [0.5, 0.84])
     rate = max(usual, 2 / n_samples)
     deviation = max(upper - usual, np.sqrt(rate * (1 - rate) / n_samples))
-    # None of the excess counts at two deviations, and all of it at four.
-    return np.maximum(share - usual, 0) * np.clip((share - usual) / (2 * deviation) - 1, 0, 1)
+    # None of the excess counts at 2.5 deviations, and all of it at 4.5.
+    excess = np.maximum(share - usual, 0)
+    return excess * np.clip((excess / deviation - 2.5) / 2, 0, 1)
 
 
 def _cut_off(share: Array, background: Observed, n_samples: int) -> Array:

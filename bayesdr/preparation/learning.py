@@ -32,11 +32,10 @@ def learn_block(
     kept = np.arange(X.shape[1]) if panel is None else panel
     libraries, sizes, read = None, None, 0.0
     if scale.has_libraries:
-        libraries, read, enough = learn_libraries(
+        libraries, sizes, read, enough = learn_libraries(
             matrix, scale.name == "counts", scale.shallow, by_total=panel is not None
         )
         kept = kept[enough] if panel is None else kept
-        sizes = libraries.sizes(X)
     values = select_columns(X, kept)
     batch = Batch(values, matrix.samples, sizes, copied=values is not X)
     others = None

@@ -10,6 +10,7 @@ from bayesdr._util.spelling import listed, option
 from bayesdr.preparation.inputs import Matrix
 from bayesdr.preparation.steps import Batch, Step
 
+LIBRARY_SIZE = "library_size"
 LEAST_READS = 5
 # No class has fewer samples, so no class's markers are filtered out.
 LEAST_SAMPLES = 2
@@ -34,17 +35,17 @@ class Libraries:
         """Each sample's library size. X has all the training genes."""
         sizes = totals(X)
         if self.anchors.size:
-            ratios = _medians(X[:, self.anchors] / self.profile, axis=1)
+            ratios = _row_medians(X[:, self.anchors] / self.profile)
             sizes = np.where(ratios > 0, ratios, sizes)
         return sizes
 
 
 def learn_libraries(
     matrix: Matrix, in_reads: bool, shallow: bool, by_total: bool
-) -> tuple[Libraries, float, Array]:
-    """The measure of size, one read per million in the median library, and the genes to keep."""
-    X = matrix.values
-    sizes = checked_sizes(totals(X), matrix)
+) -> tuple[Libraries, Array, float, Array]:
+    """The measure of size, the sizes, one read in parts per million, and the genes to keep."""
+    X, stated = matrix.values, stated_sizes(matrix)
+    sizes = checked_sizes(totals(X) if stated is None else stated, matrix)
     read = float(1e6 / np.median(sizes)) if in_reads else NOMINAL_READ
     enough, profile = np.empty(X.shape[1], bool), np.empty(X.shape[1])
     for genes in gene_blocks(*X.shape):
@@ -52,6 +53,10 @@ def learn_libraries(
         seen = per_million > 0 if shallow else per_million >= LEAST_READS * read
         enough[genes] = seen.sum(axis=0) >= LEAST_SAMPLES
         profile[genes] = np.median(per_million, axis=0)
+    if stated is not None:
+        enough[matrix.genes.get_loc(LIBRARY_SIZE)] = False
+    if by_total or stated is not None:
+        return Libraries(np.zeros(0, int), np.zeros(0)), sizes, read, enough
     if not enough.any():
         raise ValueError(
             f"No gene has enough reads. If X is not counts, pass {option('scale', 'as_is')}."
@@ -59,9 +64,17 @@ def learn_libraries(
     anchors = np.flatnonzero(profile >= max(np.median(profile[enough]), LEAST_READS * read))
     if len(anchors) < FEWEST_ANCHORS:
         anchors = np.flatnonzero(profile >= LEAST_READS * read)
-    if by_total or len(anchors) < min(FEWEST_ANCHORS, 0.8 * X.shape[1]):
+    if len(anchors) < min(FEWEST_ANCHORS, 0.8 * X.shape[1]):
         anchors = anchors[:0]
-    return Libraries(anchors, profile[anchors] / 1e6), read, enough
+    libraries = Libraries(anchors, profile[anchors] / 1e6)
+    return libraries, libraries.sizes(X), read, enough
+
+
+def stated_sizes(matrix: Matrix) -> Array | None:
+    """The column that gives each sample's total count, if there is one."""
+    if LIBRARY_SIZE not in matrix.genes:
+        return None
+    return matrix.values[:, matrix.genes.get_loc(LIBRARY_SIZE)].astype(float)
 
 
 def totals(X: Array) -> Array:
@@ -78,11 +91,11 @@ def checked_sizes(sizes: Array, matrix: Matrix) -> Array:
     return sizes
 
 
-def _medians(X: Array, axis: int) -> Array:
-    """Medians without the gaps; zero where there is nothing else."""
+def _row_medians(X: Array) -> Array:
+    """Each row's median without its gaps; zero where there is nothing else."""
     if not np.isnan(X).any():
-        return np.median(X, axis=axis)
-    return np.ma.median(np.ma.masked_invalid(X), axis=axis).filled(0)
+        return np.median(X, axis=1)
+    return np.ma.median(np.ma.masked_invalid(X), axis=1).filled(0)
 
 
 @dataclass(frozen=True, eq=False)

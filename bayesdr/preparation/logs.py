@@ -14,7 +14,9 @@ MOST_WILD = 0.05
 
 def few_per_sample(rows: Array, shape: tuple[int, ...]) -> Array:
     """For values in these rows, whether their sample has few enough to take them for slips."""
-    return np.bincount(rows, minlength=shape[0])[rows] <= max(2, MOST_WILD * shape[1])
+    n_samples, n_genes = shape
+    most = max(MOST_WILD * n_genes, 2 if n_genes > 4 else 1)
+    return np.bincount(rows, minlength=n_samples)[rows] <= most
 
 
 @dataclass(frozen=True, eq=False)

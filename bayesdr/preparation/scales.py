@@ -13,7 +13,7 @@ from bayesdr.preparation.block import has_values
 from bayesdr.preparation.broken import broken_samples
 from bayesdr.preparation.evidence import guess_scale, in_reads, missing_code, zeros_are_low_values
 from bayesdr.preparation.inputs import Matrix
-from bayesdr.preparation.libraries import totals
+from bayesdr.preparation.libraries import LIBRARY_SIZE, totals
 from bayesdr.preparation.steps import spread_evenly
 
 #: Each scale, and what is said of a study that is on it.
@@ -105,6 +105,8 @@ def read_scale(matrix: Matrix, scale: Any = "auto", cohorts: Array | None = None
     scales, broken, notes = {}, dict.fromkeys(np.flatnonzero(empty).tolist(), "has no values"), []
     for name, block in blocks.items():
         rows, declared = np.flatnonzero(present[name]), matrix.hints.get(name)
+        if declared is None and LIBRARY_SIZE in block.genes:
+            declared = "counts"
         try:
             scales[name], faults, said = _read_block(block, rows, cohorts, asked[name], declared)
         except ValueError as error:

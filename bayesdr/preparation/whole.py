@@ -1,6 +1,6 @@
 """Everything done to X before the reduction. It is learned on training samples and ignores y."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -45,10 +45,8 @@ class Preparation:
     @cached_property
     def genes(self) -> pd.Index:
         """A distinct label for each kept gene: "block:gene" if two blocks have its name."""
-        if not self.has_blocks:
-            return self.names
-        labels = distinct_labels({part.name: part.offered for part in self.parts})
-        return _chained([labels[part.name][part.kept] for part in self.parts]).rename("gene")
+        labels = [part.genes if part.labels is None else part.labels for part in self.parts]
+        return _chained(labels).rename("gene")
 
     @cached_property
     def names(self) -> pd.Index:
@@ -97,8 +95,10 @@ class Preparation:
         given = matrix.split()
         unique = {name: with_unique_genes(block) for name, block in given.items()}
         chosen: dict[str, Any] = dict.fromkeys(unique)
+        offered = {name: block.genes for name, block in unique.items()}
+        labels = {} if matrix.blocks is None else distinct_labels(offered)
         if panel is not None:
-            chosen = panel_positions(panel, {name: block.genes for name, block in unique.items()})
+            chosen = panel_positions(panel, offered)
         parts, pieces, notes = [], [], []
         for name, kept in chosen.items():
             present = has_values(unique[name].values)
@@ -108,7 +108,7 @@ class Preparation:
             part, batch, said = learn_block(name, given[name].genes, samples, scales[name], kept)
             if name and not present.all():
                 said.append(f"It is absent from {counted((~present).sum(), 'sample')}.")
-            parts.append(part)
+            parts.append(replace(part, labels=labels[name][part.kept]) if labels else part)
             pieces.append(Piece(batch, present, np.zeros(len(part.kept), bool), _low(part)))
             notes += [about(name, note) for note in said]
 

@@ -9,6 +9,7 @@ block
     name, scale: the block's name, and what its numbers were taken for.
     columns: the training matrix's columns. genes: the same with one for each name, if it differs.
     kept: the positions among genes of those that the model uses.
+    labels: with several blocks, the kept genes' names, made distinct from other blocks'.
     anchors, anchor_shares: the genes that measure a library's size, and their usual shares. They
         are empty if the size is the total, and left out if there are no libraries.
     steps: a list of steps, each with its kind and the names below.
@@ -91,6 +92,7 @@ def _write_block(block: Block) -> Saved:
         "scale": block.scale,
         "columns": block.columns,
         "kept": block.kept,
+        "labels": block.labels,
         "steps": [_write_step(step) for step in block.steps],
     }
     if not block.offered.equals(block.columns):
@@ -112,6 +114,7 @@ def _read_block(saved: Saved) -> Block:
         saved["kept"],
         libraries,
         [_read_step(step) for step in saved["steps"]],
+        saved.get("labels"),
     )
 
 
