@@ -13,11 +13,13 @@ from bayesdr.estimators.prediction import predictive
 from bayesdr.estimators.terms import Terms
 from bayesdr.glm import GLM, Component, Posterior
 from bayesdr.glm.components import CovariateSlopes
+from bayesdr.glm.datatree import as_datatree
 
 
 def glm(fit: Fit) -> GLM:
     data = fit.trained()
-    return GLM(fit.posterior.family, fit.prior, data.inputs, data.target, fit.posterior.components)
+    family, components = fit.posterior.family, fit.posterior.components
+    return GLM(family, fit.prior, data.inputs, data.target, components, learn=False)
 
 
 def coordinate(index: pd.Index) -> list[Any]:
@@ -58,8 +60,12 @@ def by_response[T: (xr.Dataset, xr.DataArray)](fitted: Fitted, parts: list[T]) -
 def datatree(fitted: Fitted, samples: bool) -> xr.DataTree:
     """Every group, or with `samples` False only those that say nothing of single samples."""
     trees = [
-        glm(fit).datatree(
-            fit.posterior, fit_labels(fitted, fit), log_likelihood=fitted.settings.crossfit
+        as_datatree(
+            glm(fit),
+            fit.posterior,
+            fit_labels(fitted, fit),
+            fitted.settings.crossfit,
+            fitted.settings.backend,
         )
         if samples
         else _draws_only(fit.posterior, fit_labels(fitted, fit))

@@ -6,6 +6,7 @@ from bayesdr.glm.family import Family
 from bayesdr.glm.model import GLM
 from bayesdr.glm.posterior import Posterior
 from bayesdr.glm.priors import Prior, as_prior
+from bayesdr.glm.tensors import coefficients
 
 __all__ = [
     "GLM",
@@ -16,5 +17,6 @@ __all__ = [
     "Prior",
     "RandomIntercept",
     "as_prior",
+    "coefficients",
     "priors",
 ]

@@ -13,7 +13,13 @@ DRAWS = ("chain", "draw")
 ATTRS = {"inference_library": "nutpie", "modeling_interface": "bayesdr"}
 
 
-def build(glm: GLM, posterior: Posterior, labels: Labels, log_likelihood: bool) -> xr.DataTree:
+def as_datatree(
+    glm: GLM,
+    posterior: Posterior,
+    labels: Labels | None = None,
+    log_likelihood: bool = True,
+    backend: str = "auto",
+) -> xr.DataTree:
     """All the groups. The same fit always gives the same prior and predictive draws."""
     target, coords, rng = glm.target, glm.coords(labels), np.random.default_rng(0)
 
@@ -29,7 +35,7 @@ def build(glm: GLM, posterior: Posterior, labels: Labels, log_likelihood: bool) 
     def pointwise(fit: Posterior, values: Array, dim: str = "obs") -> dict[str, Any]:
         return {"y": ((*DRAWS, dim), values.reshape(*fit.stats["diverging"].shape, -1))}
 
-    prior = glm.sample_prior()
+    prior = glm.sample_prior(backend=backend)
     eta, prior_eta = (fit.eta(glm.inputs) for fit in (posterior, prior))
     with np.errstate(over="ignore"):  # heavy-tailed priors reach infinite times and spreads
         prior_predictive = prior.simulate(prior_eta, rng)

@@ -1,32 +1,31 @@
-"""A GLM with its data: checked, sampled, and handed to PyMC or ArviZ."""
+"""A GLM with its data: checked, sampled, and handed to PyMC."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import ceil
-from numbers import Integral
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr.glm._fast.program import LOG_PRIOR, Program, get_program
+from bayesdr.glm import _fast
 from bayesdr.glm.components import Component, CovariateSlopes, GeneTerms, Inputs, Intercept
-from bayesdr.glm.family import Data, Family
-from bayesdr.glm.posterior import HIGHEST_RHAT, Posterior
+from bayesdr.glm.family import Data, Family, checked_data, name_in_pymc, sizes_of
+from bayesdr.glm.nuts import Chains, Settings
+from bayesdr.glm.posterior import Posterior
 from bayesdr.glm.priors import Horseshoe, Stacking, as_prior
+from bayesdr.glm.reruns import CAREFUL_ACCEPTS, until_sound
 from bayesdr.samples.target import Target
 
 if TYPE_CHECKING:
     import pymc as pm
-    import xarray as xr
 
 type Labels = Mapping[str, Any]
 
 TUNE = 300
 TARGET_ACCEPT = 0.85
-CAREFUL_ACCEPTS = (0.99, 0.999)
-MOST_RERUNS = 2
-MOST_THINNING = 6
+ROUGH_TUNE, ROUGH_DRAWS = 150, 400
 PRIOR_DRAWS = 1000
 
 
@@ -43,6 +42,7 @@ class GLM:
     target : the response, and groups that weight the likelihood.
     components : further summands of η. An `Intercept` or `CovariateSlopes` among them takes the
         place of the usual one.
+    learn : False takes the components as they are, as for those of a posterior.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class GLM:
         inputs: Inputs | Array,
         target: Target,
         components: Sequence[Component] = (),
+        learn: bool = True,
     ) -> None:
         if not isinstance(inputs, Inputs):
             inputs = Inputs(np.asarray(inputs, dtype=float), target.covariates)
@@ -66,14 +67,14 @@ class GLM:
         }
         further = [part for part in components if type(part) not in usual]
         usual |= {type(part): part for part in components if type(part) in usual}
-        self.components = [part.learned(inputs) for part in (*usual.values(), *further)]
         self._check()
-        self.data = self._data()
-        self.sizes = {
-            dim: size
-            for dims, values in self.data.values()
-            for dim, size in zip(dims, values.shape, strict=True)
-        }
+        parts = [*usual.values(), *further]
+        self.components = [part.learned(inputs) for part in parts] if learn else parts
+        own = family.data(target)
+        self.constants = [name for name, (dims, _) in own.items() if "obs" not in dims]
+        response: Data = {"y": (("obs",), target.y), "weights": (("obs",), target.weights)}
+        self.data = checked_data([response, own, *(part.data(inputs) for part in self.components)])
+        self.sizes = sizes_of(self.data)
 
     def sample(
         self,
@@ -83,64 +84,56 @@ class GLM:
         tune: int | None = None,
         target_accept: float | None = None,
         backend: str = "auto",
+        rough: bool = False,
     ) -> Posterior:
-        """Sample by NUTS. A poor run is repeated more carefully, at most twice.
+        """Sample by NUTS. A poor run is repeated more carefully; see `until_sound`.
 
-        After divergences the steps are smaller. If the chains disagree, or the effective sample
-        size is under a quarter of the draws, the chains are longer and are thinned to `draws`.
+        Parameters
+        ----------
+        backend : "pymc" uses only the public interfaces of PyMC and nutpie. "auto" does so too,
+            unless all parts of the model are built in and the compiler can take it.
+        rough : one short chain, unchecked, which is enough for posterior means, as in a fold.
         """
-        tune = TUNE if tune is None else tune
-        usual = CAREFUL_ACCEPTS[0] if isinstance(self.prior, Horseshoe) else TARGET_ACCEPT
-        accept = usual if target_accept is None else target_accept
-        for name, count in ("draws", draws), ("chains", chains), ("tune", tune):
-            if not isinstance(count, Integral) or count < 1:
-                raise ValueError(f"{name} must be a positive whole number, not {count!r}.")
-        if not 0 < accept < 1:
-            raise ValueError(f"target_accept must be between 0 and 1, not {accept!r}.")
-        posterior, longer = self._run(self.data, draws, chains, seed, tune, accept), 1
-        for _ in range(MOST_RERUNS):
-            found, tried = posterior.diagnostics(), (accept, longer)
-            ess = min(found["min_ess_bulk"], found["min_ess_tail"])
-            shortfall = draws * chains / 4 / max(ess, 1)
-            if found["divergences"]:
-                accept = next((higher for higher in CAREFUL_ACCEPTS if higher > accept), accept)
-            # Short chains have a high R-hat by chance.
-            if shortfall > 1 or found["max_rhat"] > max(HIGHEST_RHAT, 1 + 10 / draws):
-                wanted = 0 if found["divergences"] else ceil(1.5 * shortfall * longer)
-                longer = min(max(wanted, longer + 1), MOST_THINNING)
-            if (accept, longer) == tried:
-                break
-            again = self._run(self.data, longer * draws, chains, seed, 2 * tune, accept)
-            # Divergences in the draws that are dropped must still be reported.
-            diverging = again.stats["diverging"].reshape(chains, draws, longer).any(axis=2)
-            again = again.thin(draws * chains)
-            posterior = replace(again, stats=again.stats | {"diverging": diverging})
+        if target_accept is None:
+            is_funnel = isinstance(self.prior, Horseshoe)
+            target_accept = CAREFUL_ACCEPTS[0] if is_funnel else TARGET_ACCEPT
+        settings = Settings(draws, chains, TUNE if tune is None else tune, target_accept, seed)
+        run = partial(self.run, backend=backend)
+        if rough:
+            draws = min(ROUGH_DRAWS, draws * chains)
+            return run(replace(settings, draws=draws, chains=1, tune=tune or ROUGH_TUNE))
+        posterior = until_sound(run, settings)
+        if not self.is_built_in:
+            self._check_twins(posterior)
         return posterior
 
-    def sample_prior(self, draws: int = PRIOR_DRAWS, seed: int = 0) -> Posterior:
-        """One chain from the prior: the same compiled model, given no samples."""
-        empty = {
-            name: (dims, values[:0] if "obs" in dims else values)
-            for name, (dims, values) in self.data.items()
-        }
-        return self._run(empty, 2 * draws, 1, seed, TUNE, TARGET_ACCEPT).thin(draws)
+    def run(self, settings: Settings, backend: str = "auto") -> Posterior:
+        """One run of NUTS."""
+        if program := self.program(backend):
+            return self._posterior(program.sample(self.arrays(), settings))
+        from bayesdr.glm import public
+
+        return self._posterior(public.sample(self.pymc_model(), settings))
+
+    def sample_prior(
+        self, draws: int = PRIOR_DRAWS, seed: int = 0, backend: str = "auto"
+    ) -> Posterior:
+        """One chain from the prior: from PyMC, or from the compiled model given no samples."""
+        if program := self.program(backend):
+            settings = Settings(2 * draws, 1, TUNE, TARGET_ACCEPT, seed)
+            return self._posterior(program.sample(self.arrays(slice(0)), settings)).thin(draws)
+        from bayesdr.glm import public
+
+        return self._posterior(public.sample_prior(self.pymc_model(), draws, seed))
 
     def pymc_model(self, labels: Labels | None = None) -> "pm.Model":
-        """The model in PyMC, with coordinates named as in `datatree`."""
+        """The model in PyMC, with the labels that `coords` gives."""
         from bayesdr.glm.definition import define
 
         return define(self.family, self.components, self.data, self.coords(labels))
 
-    def datatree(
-        self, posterior: Posterior, labels: Labels | None = None, log_likelihood: bool = True
-    ) -> "xr.DataTree":
-        """The fit for ArviZ. `labels` may name each sample, term, class, covariate and group."""
-        from bayesdr.glm.datatree import build
-
-        return build(self, posterior, labels or {}, log_likelihood)
-
     def coords(self, labels: Labels | None = None) -> dict[str, Array]:
-        """Labels for every dimension: those given, or else numbers."""
+        """Labels for each dimension: those given for samples, terms and so on, or else numbers."""
         coords = {dim: np.arange(size) for dim, size in self.sizes.items()}
         for component in self.components:
             coords |= component.coords()
@@ -155,9 +148,24 @@ class GLM:
                 coords[dim] = array if plain else np.array([str(name) for name in names])
         return coords
 
-    def program(self) -> Program:
-        """The compiled model, shared by every GLM of this family, kind of prior and layout."""
-        layout = {name: dims for name, (dims, _) in self.data.items()}
+    def arrays(self, rows: Array | slice = slice(None)) -> dict[str, Array]:
+        """The data of some samples, under their names in the PyMC model."""
+        return {
+            name_in_pymc(name): values[rows] if "obs" in dims else values
+            for name, (dims, values) in self.data.items()
+        }
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the family, the components and their priors are all exactly our own classes."""
+        return all(type(part).__module__.startswith("bayesdr.") for part in self._parts())
+
+    def program(self, backend: str = "auto") -> Any:
+        """The compiled model, shared by all GLMs of the same parts and layout; or None."""
+        if backend not in ("auto", "pymc"):
+            raise ValueError(f"backend must be 'auto' or 'pymc', not {backend!r}.")
+        if backend == "pymc" or not self.is_built_in:
+            return None
 
         def general_model() -> "pm.Model":
             from bayesdr.glm.definition import define
@@ -165,36 +173,50 @@ class GLM:
             coords = {dim: range(size) for dim, size in self.sizes.items()}
             return define(self.family, self.components, self.data, coords, general=True)
 
-        return get_program(f"{self.family.name} {self.prior.name} {layout}", general_model)
+        parts = [(type(part).__name__, getattr(part, "name", "")) for part in self._parts()]
+        layout = {name: dims for name, (dims, _) in self.data.items()}
+        return _fast.load(repr((parts, vars(self.family), layout)), general_model)
 
-    def _run(
-        self, data: Data, draws: int, chains: int, seed: int, tune: int, accept: float
-    ) -> Posterior:
-        program = self.program()
-        outputs, stats = program.sample(
-            {name: values for name, (_, values) in data.items()},
-            self.sizes | {"obs": len(data["y"][1])},
-            int(np.random.SeedSequence(seed).generate_state(1)[0]),
-            num_draws=int(draws),
-            num_chains=int(chains),
-            num_tune=int(tune),
-            target_accept=accept,
-        )
+    def _parts(self) -> list[Any]:
+        priors = [part.prior for part in self.components if hasattr(part, "prior")]
+        return [self.family, *self.components, *priors]
+
+    def _posterior(self, chains: Chains) -> Posterior:
+        """The same variables by either way of sampling. γ and β are there even if empty."""
+        # With no terms the compiled model still samples the scale of γ, which means nothing.
+        idle = () if self.sizes["term"] else ("tau", "tau_raw", "global_scale")
+        names = [name for name, x in chains.draws.items() if x.size and name not in idle]
+        names.sort(key=lambda name: name.endswith("_raw"))
+        draws = {name: chains.draws[name] for name in names}
+        dims = {name: chains.dims[name] for name in names}
+        classes = dims["intercept"]
+        for name, own in ("gamma", ("term",)), ("beta", ("covariate", *classes)):
+            if name not in draws:
+                shape = [*chains.stats["diverging"].shape, *(self.sizes[dim] for dim in own)]
+                draws[name], dims[name] = np.empty(shape), own
         log_prior = {
-            name.removeprefix(LOG_PRIOR): outputs.pop(name)
-            for name in list(outputs)
-            if name.startswith(LOG_PRIOR)
+            name.removesuffix("_raw"): x for name, x in chains.log_prior.items() if name in names
         }
-        constants = {
-            name: entry
-            for name, entry in self.family.data(self.target).items()
-            if "obs" not in entry[0]
-        }
-        dims = {name: tuple(program.layout.outputs[name]) for name in outputs}
-        dims |= {name: entry[0] for name, entry in constants.items()}
-        values = {name: data[name][1] for name in constants}
-        posterior = Posterior(self.family, self.components, outputs, stats, log_prior, values, dims)
-        return posterior if self.sizes["term"] else _without_term_scales(posterior)
+        constants = {name: self.data[name][1] for name in self.constants}
+        dims |= {name: self.data[name][0] for name in self.constants}
+        return Posterior(
+            self.family, self.components, draws, chains.stats, log_prior, constants, dims
+        )
+
+    def _check_twins(self, posterior: Posterior) -> None:
+        """Warn if a user's NumPy code, which predicts, is not the PyMC model that was sampled."""
+        from bayesdr.glm.definition import log_likelihood
+
+        one = posterior.thin(1)
+        expected = log_likelihood(self.pymc_model(), one.values)
+        found = one.log_density(one.eta(self.inputs), self.target)[0]
+        if not np.allclose(found, expected, rtol=1e-4, atol=1e-4):
+            warnings.warn(
+                "Predictions will not follow the PyMC model: the likelihood from the components' "
+                "`evaluate` and the family's NumPy methods differs from that of `build` and "
+                f"`observe`, by up to {np.abs(found - expected).max():.3g} in its logarithm.",
+                stacklevel=3,
+            )
 
     def _check(self) -> None:
         family, terms, target = self.family, self.terms, self.target
@@ -206,36 +228,8 @@ class GLM:
             )
         if not len(target) or target.y.ndim != 1 or len(target.covariates) != len(target):
             raise ValueError("Each sample needs one response and one row of covariates.")
-        for name, values in ("terms", terms), ("y", target.y), ("covariates", target.covariates):
-            if not np.isfinite(values).all():
-                raise ValueError(f"There are missing or infinite values in {name}.")
         if family.per_class and terms.ndim == 2 and terms.size and isinstance(self.prior, Stacking):
             raise ValueError(
                 "With more than two classes the stacking prior needs a score for each class from "
                 "each term, as the Stack reduction gives. Use another prior, such as 'normal'."
             )
-        for key, value in self.prior.parameters().items():
-            if np.ndim(value) and len(value) != terms.shape[1]:
-                raise ValueError(
-                    f"The prior has {len(value)} values of {key} for {terms.shape[1]} terms."
-                )
-
-    def _data(self) -> Data:
-        target = self.target
-        data: Data = {"y": (("obs",), target.y), "weights": (("obs",), target.weights)}
-        for part in [self.family.data(target), *(c.data(self.inputs) for c in self.components)]:
-            if taken := data.keys() & part.keys():
-                raise ValueError(f"Two parts of the model have data named {min(taken)!r}.")
-            data |= part
-        return {name: (dims, np.array(x, float, order="C")) for name, (dims, x) in data.items()}
-
-
-def _without_term_scales(posterior: Posterior) -> Posterior:
-    """With no terms, the scale of γ's prior is sampled but means nothing."""
-    parts: dict[str, Any] = {
-        part: {
-            k: v for k, v in getattr(posterior, part).items() if k not in ("tau", "global_scale")
-        }
-        for part in ("draws", "log_prior", "dims")
-    }
-    return replace(posterior, **parts)

@@ -9,7 +9,7 @@ import numpy as np
 from bayesdr._util.arrays import Array
 from bayesdr.glm.components import Component, Inputs
 from bayesdr.glm.convergence import FEWEST_DRAWS, diagnose
-from bayesdr.glm.family import Family
+from bayesdr.glm.family import Family, checked_data
 from bayesdr.samples.target import Target
 
 HIGHEST_RHAT = 1.01
@@ -24,6 +24,7 @@ class Posterior:
     ----------
     family, components : the likelihood, and the summands of η as they were learned.
     draws, stats, log_prior : variables, sampler statistics and log priors, chains × draws × ….
+        Variables named ``*_raw`` are only the sampler's coordinates, from which others follow.
     constants : what the family took from the training data, such as the intervals of time.
     dims : the names of the further axes of each variable and constant.
     """
@@ -61,9 +62,16 @@ class Posterior:
         """The linear predictor: S × T, or S × T × H if each class has its own."""
         draws, *classes = self.values["intercept"].shape
         eta = np.zeros((draws, len(inputs), *classes))
+        data = checked_data(component.data(inputs) for component in self.components)
+        arrays = {name: values for name, (_, values) in data.items()}
         for component in self.components:
-            data = {name: np.asarray(x, float) for name, (_, x) in component.data(inputs).items()}
-            eta += component.evaluate(self.values, data)
+            if component.evaluates_itself:
+                eta += component.evaluate(self.values, arrays)
+            elif inputs:
+                from bayesdr.glm.definition import evaluate_summand
+
+                constants = {name: (self.dims[name], x) for name, x in self.constants.items()}
+                eta += evaluate_summand(component, self.components, data | constants, self.values)
         return eta
 
     def log_density(self, eta: Array, target: Target) -> Array:
@@ -102,9 +110,8 @@ class Posterior:
     @cached_property
     def _diagnostics(self) -> dict[str, float]:
         chains, draws = self.stats["diverging"].shape
-        rows = np.concatenate(
-            [self.flat(name).reshape(chains * draws, -1).T for name in self.draws]
-        )
+        names = [name for name in self.draws if not name.endswith("_raw")]
+        rows = np.concatenate([self.flat(name).reshape(chains * draws, -1).T for name in names])
         rows = rows[np.ptp(rows, axis=1) > 1e-12 * np.abs(rows[:, 0])]  # a lone weight is always 1
         rhat, bulk, tail = np.array([[np.inf], [0], [0]])
         if draws >= FEWEST_DRAWS and len(rows):

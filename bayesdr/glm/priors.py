@@ -1,57 +1,93 @@
-"""Priors on γ, the coefficients of the terms.
+"""Priors on γ, the coefficients of the terms, and on the intercept and the covariates' β.
 
 Terms have unit scale, so a prior speaks of the change in the linear predictor for one standard
 deviation of a term; for a continuous response, that change is in standard deviations of y.
 """
 
-import inspect
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
-from itertools import combinations, permutations, product
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
 from bayesdr._util.spelling import hint
+from bayesdr.glm.tensors import in_units
 
 __all__ = ["Distribution", "Horseshoe", "Normal", "Prior", "Stacking", "StudentT", "as_prior"]
+
+POSITIVE = ("scale", "slab_scale", "nu", "spread")
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A prior on γ. Its fields reach the PyMC model as data, so new values need no compiling."""
+    """A prior on γ. For one of your own, subclass this or any other prior and define `build`.
+
+    If the subclass is a frozen dataclass, its fields are numbers, or one number for each term.
+    They reach the PyMC model as data, so that new values need no compiling.
+
+    Examples
+    --------
+    >>> class Pooled(Prior):
+    ...     def build(self, dims, unit):
+    ...         spread = pm.HalfNormal("spread")
+    ...         return unit * spread * pm.Normal("gamma_raw", dims=dims)
+    """
 
     name: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
     def __post_init__(self) -> None:
         for key, value in asdict(self).items():
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, Real)
-                or not 0 < float(value) < np.inf
-            ):
-                raise ValueError(
-                    f"{key} of the {self.name} prior must be a positive number, not {value!r}."
-                )
-            object.__setattr__(self, key, float(value))
+            if key in POSITIVE:
+                is_number = isinstance(value, Real) and not isinstance(value, bool)
+                if not is_number or not 0 < value < np.inf:
+                    raise ValueError(
+                        f"{key} of the {self.name} prior must be a positive number, not {value!r}."
+                    )
+                object.__setattr__(self, key, float(value))
 
     def parameters(self) -> dict[str, Any]:
         """The hyperparameters, by name."""
-        return asdict(self)
+        return {key: np.asarray(value).tolist() for key, value in asdict(self).items()}
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON or TOML, which `as_prior` turns back into this prior."""
+        """Plain data for JSON or TOML, which `as_prior` turns back into this prior.
+
+        Code is not data, so a user's prior comes back as a `Missing` one that describes it.
+        """
+        if type(self) not in (*NAMED.values(), Distribution):
+            return {"name": self.name, "user_defined": self.parameters()}
         return {"name": self.name, **self.parameters()}
 
     def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
         """Add variables to the current PyMC model, and return γ as a multiple `unit` of them.
 
-        `given` holds the hyperparameters as tensors. Names that end in ``_raw`` are left out of
-        the posterior.
+        Parameters
+        ----------
+        dims : the dimensions of γ.
+        unit : the scale of the linear predictor: 1, or the standard deviation of a continuous y.
+        given : the hyperparameters, as tensors.
         """
         raise NotImplementedError
+
+
+class Independent(Prior):
+    """A prior under which each coefficient has the same distribution, or one of its own.
+
+    Only these can be the prior of the intercept or of the covariates.
+    """
+
+    def variable(self, name: str, dims: tuple[str, ...], **given: Any) -> Any:
+        """Add the coefficients to the current PyMC model, under this name."""
+        raise NotImplementedError
+
+    def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
+        return unit * self.variable("gamma_raw", dims, **given)
 
 
 @dataclass(frozen=True)
@@ -70,37 +106,38 @@ class Stacking(Prior):
     def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
         import pymc as pm
 
-        size = pm.HalfStudentT("tau_raw", nu=given["nu"], sigma=given["scale"])
+        total = partial(pm.HalfStudentT, nu=given["nu"], sigma=given["scale"])
+        tau = in_units("tau", total, unit)
         share = pm.math.exp(given["spread"] * pm.Normal("weight_raw", dims=dims))
         weight = pm.Deterministic("weight", share / share.sum(), dims=dims)
-        return pm.Deterministic("tau", unit * size) * weight
+        return tau * weight
 
 
 @dataclass(frozen=True)
-class Normal(Prior):
+class Normal(Independent):
     """Independent γ ~ Normal(0, scale)."""
 
     name = "normal"
     scale: float = 2.5
 
-    def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
+    def variable(self, name: str, dims: tuple[str, ...], **given: Any) -> Any:
         import pymc as pm
 
-        return unit * pm.Normal("gamma_raw", sigma=given["scale"], dims=dims)
+        return pm.Normal(name, sigma=given["scale"], dims=dims)
 
 
 @dataclass(frozen=True)
-class StudentT(Prior):
+class StudentT(Independent):
     """Independent γ ~ StudentT(nu, 0, scale), which lets a strong term be large."""
 
     name = "student_t"
     scale: float = 2.5
     nu: float = 4.0
 
-    def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
+    def variable(self, name: str, dims: tuple[str, ...], **given: Any) -> Any:
         import pymc as pm
 
-        return unit * pm.StudentT("gamma_raw", nu=given["nu"], sigma=given["scale"], dims=dims)
+        return pm.StudentT(name, nu=given["nu"], sigma=given["scale"], dims=dims)
 
 
 @dataclass(frozen=True)
@@ -125,7 +162,7 @@ class Horseshoe(Prior):
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Distribution(Prior):
+class Distribution(Independent):
     """Independent γ from a continuous PyMC distribution: ``Distribution("Laplace", mu=0, b=1)``.
 
     The distribution is given by name or class. Each parameter is a number, or one per term.
@@ -135,24 +172,18 @@ class Distribution(Prior):
     arguments: tuple[tuple[str, Any], ...]
 
     def __init__(self, distribution: str | type, /, **parameters: Any) -> None:
-        import pymc as pm
+        from bayesdr.glm import distributions
 
-        name = getattr(distribution, "__name__", distribution)
-        _require(name, _distributions(), "continuous PyMC distribution")
-        make, known = getattr(pm, str(name)).dist, _parameter_names(str(name))
+        name = str(getattr(distribution, "__name__", distribution))
+        _require(name, distributions.NAMES, "continuous PyMC distribution")
         arguments = []
         for key, value in sorted(parameters.items()):
-            _require(key, known, f"parameter of {name}")
+            _require(key, distributions.parameter_names(name), f"parameter of {name}")
             array = np.asarray(value)
             if array.dtype.kind not in "iuf" or array.ndim > 1 or np.isnan(array).any():
                 raise ValueError(f"{key} of {name} must be a number or one per term: {value!r}.")
             arguments.append((key, tuple(map(float, array)) if array.ndim else float(array)))
-        try:
-            dist = make(**{key: np.asarray(value) for key, value in arguments})
-            _evaluate(pm.logp(dist, np.full(dist.type.shape, 0.5)))  # runs PyMC's parameter checks
-        except (TypeError, ValueError) as error:
-            reason = str(error).splitlines()[0]
-            raise ValueError(f"Invalid {name}({', '.join(known)}) prior: {reason}") from error
+        distributions.validate(name, dict(arguments))
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "distribution", name)
         object.__setattr__(self, "arguments", tuple(arguments))
@@ -164,21 +195,58 @@ class Distribution(Prior):
     def parameters(self) -> dict[str, Any]:
         return {key: np.asarray(value).tolist() for key, value in self.arguments}
 
-    def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
+    def variable(self, name: str, dims: tuple[str, ...], **given: Any) -> Any:
         import pymc as pm
 
-        return unit * getattr(pm, self.name)("gamma_raw", **given, dims=dims)
+        return getattr(pm, self.distribution)(name, **given, dims=dims)
+
+
+@dataclass(frozen=True, init=False)
+class Missing(Prior):
+    """In a loaded model, what is known of a user's prior. Predictions do not need its code."""
+
+    settings: dict[str, Any]
+
+    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
+        object.__setattr__(self, "name", name)
+        object.__setattr__(self, "settings", dict(settings))
+
+    def parameters(self) -> dict[str, Any]:
+        return self.settings
+
+    def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
+        raise ValueError(
+            f"A saved model does not hold the code of the {self.name} prior. It can predict, but "
+            "to fit it again, first give it the prior with set_params(prior=...)."
+        )
 
 
 NAMED: dict[str, type[Prior]] = {p.name: p for p in (Stacking, Normal, StudentT, Horseshoe)}
 
 
 def as_prior(prior: Any) -> Prior:
-    """A prior from its name, a mapping ``{"name": ..., **parameters}`` or a PyMC ``.dist()``."""
+    """Read a prior in any of the forms that estimators take.
+
+    Parameters
+    ----------
+    prior : a `Prior`, its name, a mapping ``{"name": ..., **parameters}`` or a PyMC ``.dist()``.
+
+    Returns
+    -------
+    Prior
+
+    Examples
+    --------
+    >>> as_prior({"name": "student_t", "nu": 7})
+    StudentT(scale=2.5, nu=7.0)
+    """
     if isinstance(prior, Prior):
         return prior
     if getattr(prior, "owner", None):
-        return _from_pymc(prior)
+        from bayesdr.glm.distributions import describe
+
+        name, parameters = describe(prior)
+        return Distribution(name, **parameters)
     if isinstance(prior, str):
         prior = {"name": prior}
     if not isinstance(prior, Mapping) or not isinstance(prior.get("name"), str):
@@ -188,63 +256,16 @@ def as_prior(prior: Any) -> Prior:
         )
     parameters = dict(prior)
     name = parameters.pop("name")
+    if "user_defined" in parameters:
+        return Missing(name, parameters["user_defined"])
     if name not in NAMED:
-        _require(name, [*NAMED, *_distributions()], "prior")
+        from bayesdr.glm.distributions import NAMES
+
+        _require(name, [*NAMED, *NAMES], "prior")
         return Distribution(name, **parameters)
     for key in parameters:
         _require(key, [f.name for f in fields(NAMED[name])], f"parameter of the {name} prior")
     return NAMED[name](**parameters)
-
-
-def _from_pymc(dist: Any) -> Distribution:
-    """Find the named parameters that rebuild a distribution."""
-    import pymc as pm
-
-    def values(dist: Any) -> list[Any]:
-        given = dist.owner.op.dist_params(dist.owner)
-        if pm.pytensorf.rvs_in_graph(given):
-            raise ValueError("The parameters of a prior must be numbers, not random variables.")
-        return [_evaluate(x).squeeze().tolist() for x in given]
-
-    for name in _distributions():
-        family = getattr(pm, name)
-        if type(dist.owner.op) is getattr(family, "rv_type", None):
-            wanted = values(dist)  # in the order and form of the PyTensor operation, not PyMC's
-            for n in range(1, len(wanted) + 1):
-                for keys, chosen in product(
-                    combinations(_parameter_names(name), n), permutations(wanted, n)
-                ):
-                    given = dict(zip(keys, chosen, strict=True))
-                    with (
-                        suppress(TypeError, ValueError, ZeroDivisionError),
-                        np.errstate(all="ignore"),
-                    ):
-                        if values(family.dist(**given)) == wanted:
-                            return Distribution(name, **given)
-    raise ValueError(
-        f"The parameters of {dist} cannot be read back. Give the prior by name, as in "
-        "priors.Distribution('Gamma', alpha=2, beta=3)."
-    )
-
-
-def _evaluate(tensor: Any) -> Any:
-    from pytensor.compile import Mode
-
-    return tensor.eval(mode=Mode("py", "None"))
-
-
-def _parameter_names(distribution: str) -> list[str]:
-    import pymc as pm
-
-    names = inspect.signature(getattr(pm, distribution).dist).parameters
-    return [name for name in names if not name.endswith("args")]
-
-
-def _distributions() -> list[str]:
-    """PyMC's proper, univariate, continuous distributions that are set by numbers."""
-    from pymc.distributions import continuous
-
-    return sorted(set(continuous.__all__) - {"Flat", "HalfFlat", "Interpolated", "PolyaGamma"})
 
 
 def _require(name: Any, known: Iterable[str], what: str) -> None:

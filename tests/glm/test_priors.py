@@ -1,11 +1,13 @@
 import json
 import pickle
+from dataclasses import dataclass
 
 import numpy as np
 import pymc as pm
 import pytest
 
-from bayesdr.glm import as_prior, priors
+from bayesdr.glm import as_prior, distributions, priors
+from bayesdr.glm.public import INTERPRETED
 
 
 @pytest.mark.parametrize(
@@ -51,3 +53,44 @@ def test_names_and_pymc_distributions():
 def test_mistakes_are_named(prior, message):
     with pytest.raises(ValueError, match=message):
         as_prior(prior)
+
+
+@pytest.mark.parametrize("name", sorted(set(distributions.NAMES) - {"LogitNormal"}))
+def test_every_pymc_distribution_is_read_back(name):
+    numbers = {
+        "lower": 0.2,
+        "upper": 3.0,
+        "c": 1.1,
+        "mu": 0.3,
+        "sigma": 0.7,
+        "alpha": 0.4,
+        "m": 0.1,
+    }
+    keys = {
+        "Beta": ["mu", "nu"],
+        "Exponential": ["lam"],
+        "Gamma": ["mu", "sigma"],
+        "InverseGamma": ["alpha", "beta"],
+        "Rice": ["nu", "sigma"],
+        "AsymmetricLaplace": ["kappa", "mu", "b"],
+        "Wald": ["mu", "lam", "alpha"],
+        "SkewStudentT": ["a", "b", "mu", "sigma"],
+    }.get(name) or [key for key in distributions.parameter_names(name) if key not in ("tau", "lam")]
+    dist = getattr(pm, name).dist(**{key: numbers.get(key, 1.5 + i) for i, key in enumerate(keys)})
+    prior = as_prior(dist)
+    rebuilt = getattr(pm, prior.name).dist(**prior.parameters())
+    expected, found = (pm.logp(d, [0.5, 0.9]).eval(mode=INTERPRETED) for d in (dist, rebuilt))
+    assert np.isfinite(expected).all()
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_a_subclass_is_not_mistaken_for_its_parent():
+    @dataclass(frozen=True)
+    class Shifted(priors.Normal):
+        mean: float = -1.0
+
+    loaded = as_prior(json.loads(json.dumps(Shifted().to_dict())))
+    assert (loaded.name, loaded.parameters()) == ("Shifted", {"scale": 2.5, "mean": -1})
+    assert loaded.to_dict() == Shifted().to_dict()
+    with pytest.raises(ValueError, match="does not hold the code of the Shifted prior"):
+        loaded.build(("term",), 1)

@@ -5,7 +5,6 @@ on success. `table` holds the size of each dimension and then the data, all in 8
 the code is valid for data of any size.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
@@ -15,12 +14,14 @@ import pymc as pm
 from llvmlite import ir
 
 from bayesdr.glm._fast.functions import INT, REAL, Functions, declare
-from bayesdr.glm._fast.graph import Formula, formulas
+from bayesdr.glm._fast.graph import REDUCTIONS, Formula, formulas
+from bayesdr.glm._fast.layout import Layout
 from bayesdr.glm._fast.machine import PREFIX
-from bayesdr.glm._fast.program import Layout
+from bayesdr.glm._fast.schedule import Pass, schedule
+
+type Stored = tuple[Any, Sequence[str]]  # an address, and the dimensions of the array there
 
 POINTER = REAL.as_pointer()
-NEUTRAL = {"add": 0.0, "maximum": float("-inf"), "and": 1.0}
 
 
 def compile_model(model: pm.Model) -> tuple[Layout, str]:
@@ -31,7 +32,7 @@ def compile_model(model: pm.Model) -> tuple[Layout, str]:
     f = Writer(module, "density", [INT, POINTER, POINTER, POINTER, POINTER], 1, layout)
     f.compute([logp, *gradients])
     f.write(f.function.args[2], gradients, list(layout.free.values()))
-    f.write(f.function.args[3], [logp], [[]])
+    f.write(f.function.args[3], [logp], [()])
     f.finish()
 
     f = Writer(module, "expand", [INT, INT, POINTER, POINTER, POINTER], 2, layout)
@@ -47,7 +48,7 @@ class Writer:
     def __init__(
         self, module: ir.Module, name: str, arguments: list[Any], point: int, layout: Layout
     ) -> None:
-        self.module, self.order = module, layout.dims
+        self.module, self.layout = module, layout
         self.function = ir.Function(module, ir.FunctionType(INT, arguments), name)
         for argument in self.function.args[point:]:
             argument.add_attribute("noalias")
@@ -57,64 +58,68 @@ class Writer:
         self.memory, self.used = self.setup.alloca(POINTER), INT(1)
         self.total = self.variable(REAL(0))  # of all that is written: finite if everything is
         self.index: dict[str, Any] = {}
-        self.stored: dict[Formula, tuple[Any, list[str]]] = {}
+        self.stored: dict[Formula, Stored] = {}
+        self.current: dict[Formula, Any] = {}  # values at the indices of the pass being written
+        self.accesses = _distinct(module, [])
 
         table = self.function.args[-1]
         head = self.setup.bitcast(table, INT.as_pointer())
         self.sizes = {
-            dim: self.setup.load(self.setup.gep(head, [INT(i)])) for i, dim in enumerate(self.order)
+            dim: self.setup.load(self.setup.gep(head, [INT(i)]))
+            for i, dim in enumerate(layout.dims)
         }
         self.inputs = {}
         for kind, cursor, arrays in (
             ("free", self.function.args[point], layout.free),
-            ("data", self.setup.gep(table, [INT(len(self.order))]), layout.data),
+            ("data", self.setup.gep(table, [INT(len(layout.dims))]), layout.data),
         ):
             for key, dims in arrays.items():
-                self.inputs[kind, key] = cursor, dims
+                self.inputs[kind, key] = cursor, layout.in_order(dims) if kind == "data" else dims
                 cursor = self.setup.gep(cursor, [self.cells(dims)])
 
     def compute(self, results: list[Formula]) -> None:
-        """Store each formula that is reduced, broadcast or used twice; the rest are inlined."""
-        uses: Counter[Formula] = Counter()
-        ordered = []
+        """Store all that the results need and that is not simply written out where it is used."""
+        for step in schedule(results):
+            arrays: dict[Formula, Stored] = {}
+            for formula in step.formulas:
+                if formula in step.kept:
+                    dims = self.layout.in_order(formula.dims)
+                    arrays[formula] = self.allocate(dims), dims
+                if formula.reduced:
+                    with self.loops(dims):
+                        self.put(REAL(REDUCTIONS[formula.op]), self.at(*arrays[formula]))
+            self.run(step, arrays)
+            self.stored |= arrays
 
-        def visit(formula: Formula, loops: frozenset[str]) -> None:
-            seen = formula in uses
-            uses[formula] += 1 if loops == formula.dims else 2
-            if not seen:
-                for arg in formula.args:
-                    visit(arg, formula.dims | formula.over)
-                ordered.append(formula)
+    def run(self, step: Pass, arrays: dict[Formula, Stored]) -> None:
+        """One nest of loops. The samples are innermost, where LLVM takes several at once."""
+        dims = self.layout.in_order(step.dims)
+        outer, inner = dims[:-1], dims[-1:]
+        with self.loops(outer):
+            running = {
+                formula: self.variable(self.get(self.at(*arrays[formula])))
+                for formula in step.formulas
+                if formula.reduced.intersection(inner)
+            }
+            with self.loops(inner):
+                for formula in step.formulas:
+                    if formula.reduced:
+                        cell = running.get(formula) or self.at(*arrays[formula])
+                        self.accumulate(formula.op, cell, self.read(formula.args[0]))
+                    else:
+                        self.current[formula] = self.read(formula)
+                        if formula in arrays:
+                            self.put(self.current[formula], self.at(*arrays[formula]))
+            for formula, cell in running.items():
+                self.put(self.get(cell), self.at(*arrays[formula]))
+        self.current.clear()
 
-        for formula in results:
-            visit(formula, formula.dims)
-        for formula in ordered:
-            if formula.over or (formula.args and uses[formula] > 1):
-                self.store(formula)
-
-    def store(self, formula: Formula) -> None:
-        dims = [dim for dim in self.order if dim in formula.dims]
-        array = self.allocate(dims), dims
-        code, op = self.code, formula.op
-        with self.loops(dims):
-            code.store(REAL(NEUTRAL[op]) if formula.over else self.read(formula), self.at(*array))
-        if formula.over:
-            # The last dimension, usually the samples, is innermost, where loops are vectorised.
-            *outer, inner = (dim for dim in self.order if dim in formula.dims | formula.over)
-            with self.loops(outer):
-                held = self.variable(code.load(self.at(*array))) if inner in formula.over else None
-                with self.loops([inner]):
-                    self.accumulate(op, held or self.at(*array), self.read(formula.args[0]))
-                if held:
-                    code.store(code.load(held), self.at(*array))
-        self.stored[formula] = array
-
-    def write(self, cursor: Any, results: list[Formula], shapes: list[list[str]]) -> None:
+    def write(self, cursor: Any, results: list[Formula], shapes: list[tuple[str, ...]]) -> None:
         """Write arrays one after another."""
         for formula, dims in zip(results, shapes, strict=True):
             with self.loops(dims):
                 value = self.read(formula)
-                self.code.store(value, self.at(cursor, dims))
+                self.put(value, self.at(cursor, dims))
                 self.accumulate("add", self.total, value)
             cursor = self.code.gep(cursor, [self.cells(dims)])
 
@@ -135,20 +140,30 @@ class Writer:
 
     def read(self, formula: Formula) -> Any:
         """A formula's value at the current indices."""
+        if formula in self.current:
+            return self.current[formula]
         if formula.op == "constant":
             return REAL(formula.value)
         if formula.op == "size":
             return self.code.sitofp(self.sizes[formula.value], REAL)
         array = self.stored.get(formula) or self.inputs.get((formula.op, formula.value))
         if array:
-            return self.code.load(self.at(*array))
+            return self.get(self.at(*array))
         self.apply.inline = "obs" in self.index
         return self.apply(formula.op, *map(self.read, formula.args))
 
     def accumulate(self, op: str, cell: Any, value: Any) -> None:
-        old = self.code.load(cell)
+        old = self.get(cell)
         new = self.code.fadd(old, value, flags=["reassoc"]) if op == "add" else None
-        self.code.store(new or self.apply(op, old, value), cell)
+        self.put(new or self.apply(op, old, value), cell)
+
+    def get(self, cell: Any) -> Any:
+        value = self.code.load(cell)
+        value.set_metadata("llvm.access.group", self.accesses)
+        return value
+
+    def put(self, value: Any, cell: Any) -> None:
+        self.code.store(value, cell).set_metadata("llvm.access.group", self.accesses)
 
     @contextmanager
     def loops(self, dims: Sequence[str]) -> Iterator[None]:
@@ -168,7 +183,11 @@ class Writer:
         code.position_at_end(body)
         yield
         code.store(code.add(self.index.pop(dim), INT(1), flags=["nsw"]), counter)
-        code.branch(test)
+        # Turns of the loop over samples share no array cell. Other loops are too short to gain.
+        hints: list[Any] = [["llvm.loop.vectorize.width", ir.IntType(32)(1)]]
+        if dim == "obs":
+            hints = [["llvm.loop.parallel_accesses", self.accesses]]
+        code.branch(test).set_metadata("llvm.loop", _distinct(self.module, hints))
         code.position_at_end(after)
 
     def at(self, base: Any, dims: Sequence[str]) -> Any:
@@ -191,3 +210,18 @@ class Writer:
 
     def cells(self, dims: Sequence[str]) -> Any:
         return reduce(self.setup.mul, (self.sizes[dim] for dim in dims), INT(1))
+
+
+class _Distinct(ir.values.MDValue):
+    def descr(self, buf: list[str]) -> None:
+        buf.append("distinct ")
+        super().descr(buf)
+
+
+def _distinct(module: ir.Module, hints: list[Any]) -> Any:
+    """Metadata with an identity: a group of accesses, or a loop's hints after the node itself."""
+    operands = [module.add_metadata(hint) for hint in hints]
+    node = _Distinct(module, operands, name=str(len(module.metadata)))
+    if hints:
+        node.operands = (node, *operands)
+    return node

@@ -5,6 +5,7 @@ Every value is a double; a truth value is 0 or 1. Only the C maths library is ca
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import batched
 from math import factorial, inf, log, nan, pi, sqrt
 from typing import Any
 
@@ -16,7 +17,7 @@ from bayesdr.glm._fast.machine import PREFIX, Refused
 REAL, INT = ir.DoubleType(), ir.IntType(64)
 ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv", "and": "fmul"}
 COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "neq": "!="}
-INSTRUCTIONS = {"abs": "llvm.fabs.f64", "sqrt": "llvm.sqrt.f64", "fma": "llvm.fmuladd.f64"}
+INSTRUCTIONS = {"abs": "fabs", "sqrt": "sqrt", "trunc": "trunc", "fma": "fmuladd"}
 C_LIBRARY = {"gammaln": "lgamma", "arctan2": "atan2"} | {
     name: name for name in ("exp", "log", "expm1", "log1p", "pow", "sin", "cos", "erf", "erfc")
 }
@@ -26,9 +27,12 @@ LOG2_HIGH, LOG2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 type Apply = Callable[..., Any]
 
 
-def _polynomial(f: Apply, x: Any, coefficients: Sequence[float]) -> Any:
-    """c₀ + c₁x + c₂x² + …"""
-    return reduce(lambda total, c: f("fma", total, x, c), reversed(coefficients))
+def _polynomial(f: Apply, x: Any, coefficients: Sequence[Any]) -> Any:
+    """c₀ + c₁x + c₂x² + …, as (c₀ + c₁x) + (c₂ + c₃x)x² + …, whose pairs are computed at once."""
+    if len(coefficients) == 1:
+        return coefficients[0]
+    pairs = [f("fma", p[1], x, p[0]) if len(p) == 2 else p[0] for p in batched(coefficients, 2)]
+    return _polynomial(f, f("sqr", x), pairs)
 
 
 def _digamma(f: Apply, x: Any) -> Any:
@@ -96,7 +100,7 @@ class Functions:
             return getattr(self, f"_{name}")(*args)
         if name not in INSTRUCTIONS | C_LIBRARY:
             raise Refused(f"the function {name}")
-        symbol = INSTRUCTIONS.get(name) or PREFIX + C_LIBRARY[name]
+        symbol = PREFIX + C_LIBRARY[name] if name in C_LIBRARY else f"llvm.{INSTRUCTIONS[name]}.f64"
         return code.call(declare(code.module, symbol, REAL, *[REAL] * len(args)), args)
 
     def _exp(self, x: Any) -> Any:

@@ -12,8 +12,8 @@ import llvmlite.binding as llvm
 
 # Compiled code calls the C library under names of our own, which LLVM leaves as they are.
 PREFIX = "bayesdr_"
-# What LLVM may call of its own accord, to fill or copy memory and to grow the stack.
-IMPLIED = ("memset", "memcpy", "memmove", "bzero", "__chkstk")
+# What LLVM may call of its own accord, to fill or copy memory, grow the stack, or round.
+IMPLIED = ("memset", "memcpy", "memmove", "bzero", "__chkstk", "trunc")
 
 
 class Refused(Exception):

@@ -5,25 +5,19 @@ import importlib.util
 import sys
 import threading
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from arro3.core import list_flatten
-from joblib import cpu_count
 
 from bayesdr._util.arrays import Array
+from bayesdr.glm.nuts import MOST_LOW_RANK, STATS, Settings
 
-STATS = {
-    "diverging": "diverging",
-    "energy": "energy",
-    "logp": "lp",
-    "depth": "tree_depth",
-    "n_steps": "n_steps",
-    "step_size": "step_size",
-    "mean_tree_accept": "acceptance_rate",
-}
-# A low-rank mass matrix follows collinear terms, but is slow to adapt for many parameters.
-MOST_LOW_RANK = 60
+USED = (
+    *("PyNutsSettings.LowRank", "PyNutsSettings.Diag", "PyMcModel", "LogpFunc", "ExpandFunc"),
+    *("PyVariable.new_variables", "PySampler.from_pymc", "ProgressType.none", "PyStorage.arrow"),
+)
 _importing = threading.Lock()
 
 
@@ -42,6 +36,12 @@ def _nutpie() -> Any:
     return sys.modules[name]
 
 
+def require_nutpie() -> None:
+    """Raise if this nutpie lacks what `run_nuts` calls."""
+    for name in USED:
+        attrgetter(name)(_nutpie())
+
+
 def run_nuts(
     density: int,
     expand: int,
@@ -49,16 +49,23 @@ def run_nuts(
     n_free: int,
     n_outputs: int,
     start: Callable[[int], Array],
-    seed: int,
-    **options: Any,
+    settings: Settings,
 ) -> tuple[Array, dict[str, Array]]:
     """Sample with nutpie: chains × draws × outputs, and the sampler's statistics.
 
     `density` and `expand` are addresses of compiled functions. Ctrl-C stops the chains and raises.
     """
     lib = _nutpie()
-    settings = getattr(lib.PyNutsSettings, "LowRank" if n_free <= MOST_LOW_RANK else "Diag")(seed)
-    settings.update(options)
+    adaptation = lib.PyNutsSettings.LowRank if n_free <= MOST_LOW_RANK else lib.PyNutsSettings.Diag
+    options = adaptation(settings.sampler_seed)
+    options.update(
+        {
+            "num_draws": settings.draws,
+            "num_chains": settings.chains,
+            "num_tune": settings.tune,
+            "target_accept": settings.target_accept,
+        }
+    )
     sizes: dict[str, int] = {}
     model = lib.PyMcModel(
         lib.LogpFunc(density, table.ctypes.data, table),
@@ -70,9 +77,8 @@ def run_nuts(
         start,
         None,
     )
-    cores = min(options["num_chains"], cpu_count())
     sampler = lib.PySampler.from_pymc(
-        settings, cores, model, lib.ProgressType.none(), None, 500, lib.PyStorage.arrow()
+        options, settings.cores, model, lib.ProgressType.none(), None, 500, lib.PyStorage.arrow()
     )
     try:
         sampler.wait(None)
@@ -80,7 +86,7 @@ def run_nuts(
         sampler.abort()
         raise
     draws, stats = sampler.take_results().get_arrow_trace()
-    kept = slice(options["num_tune"], None)
+    kept = slice(settings.tune, None)
     outputs = [list_flatten(chain.column("outputs")).to_numpy() for chain in draws]
     return np.reshape(outputs, (len(draws), -1, n_outputs))[:, kept], {
         new: np.stack([chain.column(old).to_numpy()[kept] for chain in stats])

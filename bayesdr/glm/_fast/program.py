@@ -1,115 +1,66 @@
-"""A compiled model, found in memory, on disk or by compiling, and run on given data."""
+"""A compiled model, loaded into this process and run on given data."""
 
 import ctypes
-import pickle
-import threading
-from collections.abc import Callable
-from dataclasses import dataclass
-from math import prod
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr.glm._fast import cache, machine, native
-
-LOG_PRIOR = "log_prior_"
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The order and the dimensions of what a compiled function reads and writes."""
-
-    dims: list[str]
-    data: dict[str, list[str]]
-    free: dict[str, list[str]]
-    outputs: dict[str, list[str]]
+from bayesdr.glm import nuts
+from bayesdr.glm._fast import machine, native
+from bayesdr.glm._fast.layout import LOG_PRIOR, Layout, count_cells, unpack
+from bayesdr.glm.nuts import Chains, Settings
 
 
-@dataclass(frozen=True)
 class Program:
-    """Machine code that keeps no state, so that any number of threads can run it."""
+    """Machine code that keeps no state, so that any number of threads can run it.
 
-    layout: Layout
-    density_address: int
-    expand_address: int
-    engine: Any
+    `data` has an array for each ``pm.Data`` of the model, of any sizes that fit each other.
+    """
 
-    def density(self, data: dict[str, Array], sizes: dict[str, int], point: Array) -> Any:
-        """The log density and its gradient at an unconstrained point; None where not finite."""
-        point = np.ascontiguousarray(point, dtype=float).reshape(_cells(self.layout.free, sizes))
-        arrays = point, np.empty_like(point), np.empty(1), self._table(data, sizes)
-        call = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
-        failed = call(self.density_address)(len(point), *(array.ctypes.data for array in arrays))
-        return None if failed else (arrays[2][0], arrays[1])
+    def __init__(self, layout: Layout, file: machine.ObjectFile) -> None:
+        self.layout, self._engine = layout, machine.link(file)
+        self._density = self._engine.get_function_address("density")
+        self._expand = self._engine.get_function_address("expand")
+        if not self._density or not self._expand:
+            raise machine.Refused("code that did not load")
 
-    def sample(
-        self, data: dict[str, Array], sizes: dict[str, int], seed: int, **options: Any
-    ) -> tuple[dict[str, Array], dict[str, Array]]:
-        """Run NUTS: each output as chains × draws × its own shape, and the statistics."""
-        n_free, n_outputs = _cells(self.layout.free, sizes), _cells(self.layout.outputs, sizes)
+    def evaluate(self, data: Mapping[str, Array], point: Array) -> tuple[float, Array, Array]:
+        """The log density, its gradient and the outputs, at an unconstrained point."""
+        sizes, table = self.layout.sizes(data), self.layout.table(data)
+        point = np.array(point, dtype=float).reshape(count_cells(self.layout.free, sizes))
+        logp, gradient = np.full(1, np.nan), np.full(len(point), np.nan)
+        outputs = np.full(count_cells(self.layout.outputs, sizes), np.nan)
+        _call(self._density, [len(point)], [point, gradient, logp, table])
+        _call(self._expand, [len(point), len(outputs)], [point, outputs, table])
+        return logp[0], gradient, outputs
+
+    def sample(self, data: Mapping[str, Array], settings: Settings) -> Chains:
+        """Run NUTS."""
+        layout, sizes = self.layout, self.layout.sizes(data)
+        n_free = count_cells(layout.free, sizes)
 
         def start(seed: int) -> Array:
             return np.random.default_rng(seed).uniform(-1, 1, n_free)
 
-        # nutpie does not survive a model for which it finds no starting point.
-        if all(self.density(data, sizes, start(i)) is None for i in range(10)):
-            raise ValueError(
-                "The model's density is zero or undefined wherever sampling might start. Terms, "
-                "covariates and the prior should be of about unit scale."
-            )
-        table = self._table(data, sizes)
-        flat, stats = native.run_nuts(
-            self.density_address,
-            self.expand_address,
-            table,
+        trials = (self.evaluate(data, start(seed)) for seed in range(nuts.TRIAL_STARTS))
+        if not any(nuts.can_start(logp, gradient) for logp, gradient, _ in trials):
+            raise ValueError(nuts.NO_START)
+        cells, stats = native.run_nuts(
+            self._density,
+            self._expand,
+            layout.table(data),
             n_free,
-            n_outputs,
+            count_cells(layout.outputs, sizes),
             start,
-            seed,
-            **options,
+            settings,
         )
-        outputs, end = {}, 0
-        for name, dims in self.layout.outputs.items():
-            shape = [sizes[dim] for dim in dims]
-            begin, end = end, end + prod(shape)
-            outputs[name] = flat[..., begin:end].reshape(*flat.shape[:2], *shape).copy()
-        return outputs, stats
-
-    def _table(self, data: dict[str, Array], sizes: dict[str, int]) -> Array:
-        """The functions' last argument: the sizes, then the data."""
-        for name, dims in self.layout.data.items():
-            if data[name].shape != tuple(sizes[dim] for dim in dims):
-                raise ValueError(f"{name} has shape {data[name].shape}, which does not fit {dims}.")
-        cells = np.concatenate([data[name].ravel() for name in self.layout.data], dtype=float)
-        shape = [sizes[dim] for dim in self.layout.dims]
-        return np.concatenate([np.array(shape, np.int64), cells.view(np.int64)])
+        draws = unpack(cells, layout.outputs, sizes)
+        log_prior = {name: draws.pop(LOG_PRIOR + name) for name in layout.free}
+        return Chains(draws, stats, log_prior, {name: layout.outputs[name] for name in draws})
 
 
-_programs: dict[str, Program] = {}
-_compiling = threading.Lock()
-
-
-def get_program(key: str, define: Callable[[], Any]) -> Program:
-    """The program for a model structure; `define` gives its PyMC model if it must be compiled."""
-    if key not in _programs:
-        with _compiling:
-            if key not in _programs:
-                layout, code = pickle.loads(cache.read(key) or _compile(key, define()))
-                engine = machine.link(code)
-                addresses = map(engine.get_function_address, ("density", "expand"))
-                _programs[key] = Program(layout, next(addresses), next(addresses), engine)
-    return _programs[key]
-
-
-def _compile(key: str, model: Any) -> bytes:
-    from bayesdr.glm._fast.compiler import compile_model
-
-    layout, source = compile_model(model)
-    content = pickle.dumps((layout, machine.assemble(source)))
-    cache.write(key, content)
-    return content
-
-
-def _cells(arrays: dict[str, list[str]], sizes: dict[str, int]) -> int:
-    return sum(prod(sizes[dim] for dim in dims) for dims in arrays.values())
+def _call(address: int, counts: list[int], arrays: list[Array]) -> None:
+    types = [ctypes.c_uint64] * len(counts) + [ctypes.c_void_p] * len(arrays)
+    function = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address)
+    function(*counts, *(array.ctypes.data for array in arrays))

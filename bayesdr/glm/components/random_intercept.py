@@ -1,0 +1,86 @@
+"""A shift of η for each site, batch or cohort, drawn from a population."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from bayesdr._util.arrays import Array
+from bayesdr.glm.components.base import Component, Inputs
+from bayesdr.glm.family import Data, Values
+from bayesdr.glm.tensors import (
+    in_units,
+    recorded,
+    standard_normals,
+    weighted_sum,
+    weighted_sum_of_draws,
+)
+
+
+class RandomIntercept(Component):
+    """A shift of η for each level of a covariate: Normal(0, s), with s ~ HalfNormal(scale).
+
+    The posterior gains ``<column>_effect`` and ``<column>_sd``. A level that training did not
+    have takes a new draw from Normal(0, s), so its predictions are less sure.
+
+    Parameters
+    ----------
+    column : the covariate's name. By default, the `cohorts` that were given to `fit`.
+    scale : in units of η; for a continuous response, in standard deviations of y.
+
+    Examples
+    --------
+    >>> model = bdr.BayesDRClassifier(components=[bdr.RandomIntercept("site")])
+    >>> model.fit(X, y, covariates=clinical[["site"]])
+    """
+
+    levels: Array
+
+    def __init__(self, column: str | None = None, scale: float = 1.0) -> None:
+        self.column, self.scale = column, scale
+        self.name = column or "cohort"
+        self.replaces = (column,) if column else ()
+
+    def learn(self, inputs: Inputs) -> None:
+        self.levels = np.sort(self._labels(inputs).dropna().unique().astype(str))
+
+    def coords(self) -> dict[str, Any]:
+        return {self.name: self.levels}
+
+    def data(self, inputs: Inputs) -> Data:
+        inside = self._labels(inputs).to_numpy(dtype=object, na_value=None)[:, None] == self.levels
+        return {
+            f"in_{self.name}": (("obs", self.name), inside),
+            f"{self.name}_scale": ((), self.scale),
+        }
+
+    def build(self, data: Mapping[str, Any]) -> Any:
+        import pymc as pm
+
+        name = self.name
+        spread = partial(pm.HalfNormal, sigma=data[f"{name}_scale"])
+        spread = in_units(f"{name}_sd", spread, data["unit"])
+        effect = spread * standard_normals(f"{name}_effect_raw", (name,), data)
+        return weighted_sum(data[f"in_{name}"], recorded(f"{name}_effect", effect, (name,)))
+
+    def evaluate(self, draws: Values, data: Mapping[str, Array]) -> Array:
+        inside, effect = data[f"in_{self.name}"], draws[f"{self.name}_effect"]
+        summand = weighted_sum_of_draws(inside, effect)
+        # Normal quantiles in a fixed order, so that a prediction depends on its sample alone.
+        n, rng = len(effect), np.random.default_rng(0)
+        quantiles = ndtri((np.arange(n) + 0.5) / n)
+        standard = rng.permuted(np.tile(quantiles, (*effect.shape[2:], 1)), axis=-1)
+        summand[:, ~inside.any(axis=1)] = (standard * draws[f"{self.name}_sd"]).T[:, None]
+        return summand
+
+    def _labels(self, inputs: Inputs) -> pd.Series:
+        given: Any = inputs.cohorts if self.column is None else inputs[self.column]
+        labels = pd.Series([None] * len(inputs) if given is None else given)
+        # A gap makes pandas hold whole numbers as floats.
+        return labels.astype("string").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+
+    def __repr__(self) -> str:
+        return f"RandomIntercept({self.column!r}, scale={self.scale})"

@@ -1,0 +1,76 @@
+"""What both ways of sampling are asked for, and what they return."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from joblib import cpu_count
+
+from bayesdr._util.arrays import Array
+
+# nutpie's statistics under the names that PyMC and ArviZ give them.
+STATS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "depth": "tree_depth",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "mean_tree_accept": "acceptance_rate",
+}
+# A low-rank mass matrix follows collinear terms, but is slow to adapt for many parameters.
+MOST_LOW_RANK = 60
+# nutpie does not survive a model for which it finds no starting point, so some are tried first.
+TRIAL_STARTS = 10
+NO_START = (
+    "The model's density is zero, flat or undefined wherever sampling might start. Terms, "
+    "covariates and the prior should be of about unit scale."
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The length and care of one run of NUTS. `draws` and `tune` are for each chain."""
+
+    draws: int
+    chains: int
+    tune: int
+    target_accept: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        for name in "draws", "chains", "tune":
+            count = getattr(self, name)
+            if not isinstance(count, Integral) or count < 1:
+                raise ValueError(f"{name} must be a positive whole number, not {count!r}.")
+            object.__setattr__(self, name, int(count))
+        if not 0 < self.target_accept < 1:
+            raise ValueError(f"target_accept must be between 0 and 1, not {self.target_accept!r}.")
+
+    @property
+    def cores(self) -> int:
+        return min(self.chains, cpu_count())
+
+    @property
+    def sampler_seed(self) -> int:
+        """`seed`, mixed so that neighbouring seeds give unrelated chains."""
+        return int(np.random.SeedSequence(self.seed).generate_state(1)[0])
+
+
+@dataclass(frozen=True)
+class Chains:
+    """One run. Arrays are chains × draws × their own axes, whose names are in `dims`.
+
+    `draws` has the free and the deterministic variables, and `log_prior` the density of each
+    free one.
+    """
+
+    draws: dict[str, Array]
+    stats: dict[str, Array]
+    log_prior: dict[str, Array]
+    dims: dict[str, tuple[str, ...]]
+
+
+def can_start(logp: float, gradient: Array) -> bool:
+    """Whether nutpie accepts a point with this log density and gradient as a chain's first."""
+    return bool(np.isfinite(logp) and np.isfinite(gradient).all() and gradient.all())
