@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr.preparation import Matrix
+from bayesdr.preparation import Matrix, Scale, ScaleReading
+from bayesdr.preparation.inputs import ONLY_BLOCK
 from bayesdr.study.columns import OtherColumns
 from bayesdr.study.reading import Reading
 
@@ -69,6 +70,19 @@ class Aligned:
             cohorts=None if self.cohorts is None else self.cohorts.iloc[rows],
             rows=None if self.rows is None else self.rows[rows],
             batches=None if self.batches is None else self.batches.iloc[rows],
+        )
+
+    def without_genes(self, covariates: bool = True) -> "Aligned":
+        """The samples with one stand-in column for X, which spares preparing the real one."""
+        samples = self.matrix.samples
+        values = np.arange(len(samples), dtype=float)[:, None]
+        as_is = ScaleReading({ONLY_BLOCK: Scale("as_is")}, {}, [])
+        return replace(
+            self,
+            matrix=Matrix(values, samples, pd.RangeIndex(1), self.matrix.labelled),
+            covariates=self.covariates if covariates else self.covariates.iloc[:, :0],
+            reading=replace(self.reading, scale=as_is, scale_setting="as_is"),
+            other_columns=OtherColumns(),
         )
 
     def detached(self) -> "Aligned":

@@ -38,6 +38,7 @@ def align(
     scale: Any = "auto",
     training: bool = True,
     as_levels: Collection[str] = (),
+    patients: pd.Series | None = None,
 ) -> Aligned:
     """Put the inputs in one row order, and read the study.
 
@@ -49,6 +50,7 @@ def align(
     training : False for new samples that are to be scored. Their ids are matched and their
         patients grouped, but X, y and the covariates are taken as they are.
     as_levels : covariates that are levels whatever they hold, and however many.
+    patients : each sample's patient, where the ids were matched elsewhere.
 
     Returns
     -------
@@ -58,7 +60,7 @@ def align(
         return X
     if y is None:
         raise ValueError("The model requires y to be passed, but the target y is None.")
-    data = _matched(X, y, covariates, groups, cohorts, kind)
+    data = _matched(X, y, covariates, groups, cohorts, kind, patients)
     data = checks.without_normal_tissue(data)
     is_checked = training and len(data.y) >= FEWEST_SAMPLES
     if is_checked:
@@ -74,7 +76,13 @@ def align(
 
 
 def _matched(
-    X: Any, y: Any, covariates: Any, groups: Any, cohorts: Any, kind: Kind | None
+    X: Any,
+    y: Any,
+    covariates: Any,
+    groups: Any,
+    cohorts: Any,
+    kind: Kind | None,
+    patients: pd.Series | None,
 ) -> Aligned:
     """The inputs row for row, without the unlabelled samples."""
     roles = {"y": y, "covariates": covariates, "groups": groups, "cohorts": cohorts}
@@ -90,9 +98,10 @@ def _matched(
     table = covariate_table(covariates, matrix, labelled)
     cohort = None if cohorts is None else _labels(cohorts, matrix, labelled, "cohorts")
     if groups is None:
-        # Samples that share a row of y are one patient's.
-        rows = pd.Series(matched.matching.rows).where(matched.matching.found)
-        group = joined(_own_labels(matrix.samples, cohort), sets_of(rows))
+        if patients is None:
+            # Samples that share a row of y are one patient's.
+            patients = pd.Series(matched.matching.rows).where(matched.matching.found)
+        group = joined(_own_labels(matrix.samples, cohort), sets_of(patients))
     else:
         group = _labels(groups, matrix, labelled, "groups")
     findings = [Finding("ids", "", note) for note in matched.matching.notes]

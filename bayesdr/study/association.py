@@ -34,10 +34,10 @@ class Association:
         left = np.maximum(squares(self.residuals), 1e-12 * self.explained + 1e-300)
         return (self.explained / self.df) / (left / self.df_left)
 
-    def is_clear(self) -> bool:
+    def is_clear(self, level: float = LEVEL) -> bool:
         """Whether any one column follows the design, or all of them a little."""
         alone = fdtrc(self.df, self.df_left, self.ratios.max()) * len(self.explained)
-        return bool(min(alone, self._joint_pvalue()) < LEVEL / 2)
+        return bool(min(alone, self._joint_pvalue()) < level / 2)
 
     def size(self) -> float:
         """Explained over unexplained variance, Cohen's f², with chance taken off.

@@ -74,7 +74,7 @@ def gaps_confound(design: Array, gaps: Array, genes: Array, y: Array) -> bool:
     """
     known, share = ~gaps, gaps.mean()
     in_genes, in_y = (association(values[known], design[known]) for values in (genes, y))
-    if in_genes is not None and in_y is not None:
+    if in_genes is not None and in_y is not None and in_genes.is_clear(level=0.02):
         # Each part of the covariate's effect that is left, as a correlation.
         left = [share * found.size() / (1 + share * found.size()) for found in (in_genes, in_y)]
         if np.sqrt(len(gaps) * left[0] * left[1]) > TOLERATED_BIAS:

@@ -40,8 +40,7 @@ def near_copies(values: Array) -> list[Array]:
     P(rₖ / rₖ₊₁ < t) = t^(k·d). Spectra have few dimensions, and so near neighbours by chance;
     expression has many. A set counts if the gap around it is both wide and beyond that chance.
     """
-    n_samples, n_genes = values.shape
-    if n_genes < FEWEST_GENES or n_samples < 6:
+    if len(values) < 6 or _worth_in_genes(values) < FEWEST_GENES:
         return []
     points = _flattened(values)
     found: set[tuple[int, ...]] = set()
@@ -51,6 +50,13 @@ def near_copies(values: Array) -> list[Array]:
             break
         found |= new
     return [np.array(members) for members in sorted(found)]
+
+
+def _worth_in_genes(values: Array) -> float:
+    """A column of few values, such as a mutation's, tells little: samples agree in it by chance."""
+    some = np.sort(values[:: max(len(values) // 30, 1)], axis=0)
+    n_steps = np.count_nonzero(np.diff(some, axis=0), axis=0)
+    return float(np.minimum(n_steps / min(8, len(some) / 3), 1).sum())
 
 
 def _flattened(values: Array) -> Array:
