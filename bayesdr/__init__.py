@@ -22,6 +22,7 @@ _NAMES = {
     "BayesDRSurvival": "estimators.survival",
     "Component": "glm.components",
     "RandomIntercept": "glm.components",
+    "coefficients": "glm.tensors",
     "DataWarning": "preparation.inputs",
     "load": "saving.file",
     "read_annotation": "data.readers",

@@ -109,7 +109,9 @@ class Recipe:
         """The whole pipeline for one response. A `rough` posterior is good for means only."""
         settings, prepared, preparation = self.settings, study.prepared, study.encoding.preparation
         reduction, terms, glm = self.glm(study, target, held_out)
-        posterior = glm.sample(settings.draws, settings.chains, self.seed, backend=settings.backend)
+        posterior = glm.sample(
+            settings.draws, settings.chains, self.seed, backend=settings.backend, rough=rough
+        )
         return Fit(
             reduction,
             terms,

@@ -7,7 +7,6 @@ from typing import Any
 from bayesdr import __version__
 from bayesdr._util.text import counted, joined, percent, plain
 from bayesdr.estimators.base import BayesDR
-from bayesdr.study.covariates import Covariate
 
 REDUCTIONS = {
     "Stack": "a stack of linear predictors that range from a few genes to all",
@@ -34,24 +33,15 @@ def study(model: BayesDR) -> list[str]:
     """The response, the covariates, and all that was done to the data."""
     encoding, data = model.encoding_, model.data_
     training = model.fits_[0].training
-    lines = [
-        encoding.response.introduction(training and training.target),
-        *map(plain, encoding.notes),
-    ]
+    lines = [encoding.response.introduction(training and training.target)]
+    if data is None:
+        lines += encoding.notes
+    else:
+        later = [note for note in encoding.notes if note not in data.reading.anonymous_lines]
+        lines += [*data.reading.lines, *later]
     if encoding.covariates:
-        lines.append(f"Adjusted for {joined(map(_covariate, encoding.covariates), 50)}.")
-    if data is not None and data.left_out:
-        lines.append(
-            f"Left out, with no response to model: {counted(len(data.left_out), 'sample')} "
-            f"({joined(data.left_out, 20)})."
-        )
-    return lines
-
-
-def _covariate(covariate: Covariate) -> str:
-    if not covariate.levels:
-        return f"{covariate.name} (numeric, standardised)"
-    return f"{covariate.name} (categorical: {', '.join(covariate.levels)})"
+        lines.append(f"Adjusted for {joined((c.description for c in encoding.covariates), 50)}.")
+    return [plain(line) for line in lines]
 
 
 def pipeline(model: BayesDR, exact: bool = False) -> str:
