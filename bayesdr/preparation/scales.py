@@ -123,7 +123,8 @@ def _read_block(
     X = block.values
     if not rows.size:
         raise ValueError("X has no values: all are missing (NaN).")
-    code, faults, notes = missing_code(_spread_of(X, rows)), {}, []
+    faults: dict[int, str] = {}
+    code, notes = missing_code(_spread_of(X, rows)), []
     for cohort in pd.unique(cohorts[rows]):
         own = rows[cohorts[rows] == cohort]
         found = broken_samples(X, own, code)

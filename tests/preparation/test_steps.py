@@ -93,7 +93,7 @@ def test_counts_become_log_counts_per_million():
     with pytest.raises(ValueError, match="library_size"):
         preparation.apply(as_matrix(counts[["g7", "g2"]]))
     with pytest.raises(ValueError, match="takes counts"):
-        preparation.apply(as_matrix(counts - 300))
+        learn(counts)[0].apply(as_matrix(counts - 200))
 
 
 def test_counts_stay_counts_when_repeated_names_are_averaged():
