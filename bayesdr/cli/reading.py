@@ -1,9 +1,13 @@
-"""From the files on the command line to a matrix and its sample sheet, row for row."""
+"""From the files on the command line to a matrix and its sample sheet, row for row.
+
+`read_files` serves one matrix. For several, call it once for each, with that one's `paths`.
+"""
 
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +17,33 @@ import pandas as pd
 from bayesdr._util.spelling import listed
 from bayesdr._util.text import counted
 from bayesdr.cli.console import say
-from bayesdr.data.readers import names, read_annotation, read_expression, read_samples
-from bayesdr.preparation.inputs import id_keys, is_default
+from bayesdr.data.gene_ids import annotation_for
+from bayesdr.data.readers import map_genes, names, read_annotation, read_expression, read_samples
+from bayesdr.data.readers.portals import FOLLOW_UP
+from bayesdr.data.readers.samples import read_gene_table
+from bayesdr.preparation.labels import is_default
+from bayesdr.study.ids import Matching, match_ids
 
 LAYOUT = ("header_row", "sheet", "sep", "decimal", "encoding")
-MATRIX = ("genes_in", "gene_column", "annotation_columns", "layer")
+MATRIX = ("genes_in", "gene_column", "value_column", "sample_column", "annotation_columns", "layer")
 
 
 @dataclass(frozen=True)
 class Files:
-    """The matrix, with the sheet's rows for those of its samples that the sheet has."""
+    """The matrix, with the sheet's rows for those of its samples that the sheet has.
+
+    `patients` has, for each row of `sheet`, the sheet's own id of the row that it came from,
+    or cBioPortal's id of the patient.
+    `notes` say how ids that differ were matched. `paths` and `options` read the matrix again.
+    """
 
     X: pd.DataFrame
     sheet: pd.DataFrame
     only_in_sheet: list[str]
     paths: list[Path]
     options: dict[str, Any]
+    patients: pd.Series | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def only_in_matrix(self) -> list[str]:
@@ -36,21 +51,18 @@ class Files:
 
     def column(self, name: str, wanted_by: str) -> str:
         """The sheet's own spelling of a column's name."""
-        columns = self.sheet.columns.tolist()
-        alike = (
-            [name] if name in columns else [c for c in columns if names.key(c) == names.key(name)]
-        )
-        if len(alike) != 1:
+        if (found := _spelt(name, self.sheet.columns)) is None:
             raise ValueError(
                 f"The sample sheet has no column {name!r}, which {wanted_by} needs. "
-                f"It has {listed(columns, 40)}."
+                f"It has {listed(self.sheet.columns, 40)}."
             )
-        return alike[0]
+        return found
 
     def annotation(self) -> pd.DataFrame | None:
-        """What the matrix's file says about its genes."""
-        table = read_annotation(self.paths, **self.options)
-        return table if table.shape[1] else None
+        """What the matrix's file says about its genes, unless a map has replaced them."""
+        with warnings.catch_warnings(action="ignore"):  # they were given when X was read
+            table = read_annotation(self.paths, **self.options)
+        return table if table.shape[1] and table.index.equals(self.X.columns) else None
 
     def matching(self) -> dict[str, Any]:
         return {
@@ -60,87 +72,137 @@ class Files:
         }
 
 
-def read_files(given: dict[str, Any], with_sheet: bool) -> Files:
-    """Read the matrix and, if it is named or needed, the sheet; say how their samples match."""
-    paths, source = list(given["matrix"]), given["samples"]
-    options = _chosen(given, "", *LAYOUT, *MATRIX)
-    sheet_options = _chosen(given, "samples_", *LAYOUT) | _chosen(
-        given, "", "id_column", "cls_codes"
-    )
-    if source is not None:
-        # The sheet's ids show which way the matrix lies. Its faults are told when it is read again.
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            options["samples"] = read_samples(source, **sheet_options).index
-    X = read_expression(paths, **options)
-    say(f"Read {counted(len(X), 'sample')} × {counted(X.shape[1], 'gene')} from {_named(paths)}.")
+def read_files(
+    given: dict[str, Any], with_sheet: bool, paths: Iterable[Path] | None = None
+) -> Files:
+    """Read a matrix and, if it is named or needed, the sheet; say how their samples match.
+
+    `paths` are the files or folders of one matrix; by default the command's MATRIX.
+    """
+    paths, source = list(given["matrix"] if paths is None else paths), given["samples"]
+    X, options = read_matrix(paths, given)
     if source is None and not with_sheet:
         return Files(X, pd.DataFrame(index=X.index), [], paths, options)
-    if source is None:
-        sheet = pd.concat(_own_sheet(path, X, _chosen(given, "", *LAYOUT)) for path in paths)
-    else:
-        sheet = _read_sheet(source, X, sheet_options)
+    sheet = _own_sheet(paths, X, given) if source is None else read_sheet(source, X.index, given)
     name = _named([source] if source else paths)
-    files = Files(X, *_matched(X.index, sheet, name), paths, options)
-    how = "in order" if is_default(sheet.index) else "by id"
+    matching = _matched(X.index, sheet, name)
+    rows, ids = matching.rows[matching.found], X.index[matching.found]
+    others = sheet.index.delete(rows).tolist()
+    patients = pd.Series(np.asarray(sheet.get("PATIENT_ID", sheet.index))[rows], ids)
+    files = Files(
+        X, sheet.iloc[rows].set_axis(ids), others, paths, options, patients, matching.notes
+    )
+    how = "in order" if is_default(sheet.index) or is_default(X.index) else "by id"
     say(f"Matched {len(files.sheet):,} of the matrix's {len(X):,} samples to {name}, {how}.")
-    for where, ids in ("sheet", files.only_in_matrix), ("matrix", files.only_in_sheet):
-        if ids:
-            say(f"Not in the {where} ({len(ids):,}): {listed(ids, 10)}.")
+    for note in matching.notes:
+        say(note)
+    for where, lacking in ("sheet", files.only_in_matrix), ("matrix", files.only_in_sheet):
+        if lacking:
+            say(f"Not in the {where} ({len(lacking):,}): {listed(lacking, 10)}.")
     return files
 
 
+def read_matrix(paths: list[Path], given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """One matrix with its genes mapped, and the options of `read_expression` that read it."""
+    options = _chosen(given, "", *LAYOUT, *MATRIX)
+    if given["samples"] is not None:
+        # The sheet's ids show which way the matrix lies. Its faults are told when it is read again.
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            options["samples"] = read_samples(given["samples"], **_sheet_options(given)).index
+    X = read_expression(paths, **options)
+    if given.get("gene_map") is not None:
+        X = map_genes(X, given["gene_map"], given.get("gene_map_column"))
+    say(f"Read {counted(len(X), 'sample')} × {counted(X.shape[1], 'gene')} from {_named(paths)}.")
+    for note in X.attrs["notes"]:
+        say(note)
+    return X, options
+
+
+def read_sheet(path: Path, ids: pd.Index, given: dict[str, Any]) -> pd.DataFrame:
+    """The sheet of --samples, indexed by the column that matches these ids best."""
+    try:
+        sheet = read_samples(path, samples=ids, **_sheet_options(given))
+    except ValueError as error:
+        flags = "|".join(LAYOUT).replace("_", "-")
+        raise ValueError(re.sub(rf"(?<= )--({flags})\b", r"--samples-\1", str(error))) from error
+    for note in sheet.attrs.pop("notes", []):
+        say(note)
+    time = _spelt(given.get("time") or "", sheet.columns)
+    if FOLLOW_UP in sheet and time and time.endswith("days_to_death"):
+        say(f"{time} is empty for the living, so their time is that of their last follow-up.")
+        sheet[time] = sheet[FOLLOW_UP]
+    return sheet
+
+
+def read_gene_notes(path: Path, genes: pd.Index) -> pd.DataFrame:
+    """The table of --annotation, with one row for each gene, indexed like these genes."""
+    return annotation_for(read_gene_table(path), genes, str(path))
+
+
 def _chosen(given: dict[str, Any], prefix: str, *keys: str) -> dict[str, Any]:
-    return {key: given[prefix + key] for key in keys if given[prefix + key] not in (None, ())}
+    return {key: given[prefix + key] for key in keys if given.get(prefix + key) not in (None, ())}
+
+
+def _sheet_options(given: dict[str, Any]) -> dict[str, Any]:
+    return _chosen(given, "samples_", *LAYOUT) | _chosen(given, "", "id_column", "cls_codes")
 
 
 def _named(paths: list[Path]) -> str:
     return str(paths[0]) if len(paths) == 1 else f"{len(paths)} files"
 
 
-def _read_sheet(path: Path, X: pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
-    try:
-        return read_samples(path, samples=X.index, **options)
-    except ValueError as error:
-        flags = "|".join(LAYOUT).replace("_", "-")
-        raise ValueError(re.sub(rf"\(--({flags})\b", r"(--samples-\1", str(error))) from error
+def _spelt(name: str, columns: pd.Index) -> str | None:
+    """The one column of this name: as typed, in any case, or after GDC's "demographic."."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if names.key(column) == names.key(name)]
+    alike = alike or [column for column in columns if column.endswith(f".{name}")]
+    return alike[0] if len(alike) == 1 else None
 
 
-def _own_sheet(path: Path, X: pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
-    """What the matrix's own file says about its samples."""
-    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-        sheet = read_samples(path, samples=X.index, **options)
-        if sheet.shape[1] and sheet.index.isin(X.index).all():
-            return sheet
-    raise ValueError(f"{path} says nothing about its samples. Give a sample sheet with --samples.")
+def _own_sheet(paths: list[Path], X: pd.DataFrame, given: dict[str, Any]) -> pd.DataFrame:
+    """What the matrix's own files say about its samples."""
+    sheets = []
+    for path in paths:
+        with suppress(ValueError, IsADirectoryError), warnings.catch_warnings(action="ignore"):
+            sheets.append(read_samples(path, samples=X.index, **_chosen(given, "", *LAYOUT)))
+    if len(sheets) < len(paths) or not all(s.size and s.index.isin(X.index).any() for s in sheets):
+        raise ValueError(
+            f"{_named(paths)} says nothing about its samples. Give a sample sheet with --samples; "
+            "or if its rows are samples with their labels, add --genes-in columns."
+        )
+    sheet = pd.concat(sheets)
+    # Of a very wide table, the sheet has only the columns that look like labels.
+    for name in [*(given.get("response") or ()), given.get("time"), given.get("event")]:
+        if name not in sheet and list(X.columns).count(name) == 1:
+            sheet[name] = X[name]
+    return sheet
 
 
-def _matched(ids: pd.Index, sheet: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
-    """The sheet's rows under the matrix's ids, and the ids of its other rows."""
-    if is_default(sheet.index):
+def _matched(ids: pd.Index, sheet: pd.DataFrame, name: str) -> Matching:
+    if is_default(sheet.index) or is_default(ids):
         if len(sheet) != len(ids):
+            lacking = "The matrix" if is_default(ids) else name
             raise ValueError(
-                f"{name} has no ids, so it must have one label for each of the matrix's "
-                f"{len(ids):,} samples; it has {len(sheet):,}."
+                f"{lacking} has no ids, so {name} must have one row for each of the matrix's "
+                f"{len(ids):,} samples, in order; it has {len(sheet):,}."
             )
-        return sheet.set_axis(ids), []
-    rows = sheet.index.get_indexer(ids)
-    # A spreadsheet turns 007 into 7, in one file or the other.
-    ours, theirs = (id_keys(index, pd.Index([0])) for index in (ids, sheet.index))
-    if ours.is_unique and theirs.is_unique:
-        rows = theirs.get_indexer(ours)
-    if (rows < 0).all():
+        return Matching(np.arange(len(ids)), [])
+    matching = match_ids(ids, sheet.index, name)
+    if not matching.found.any():
         raise ValueError(
             f"No sample of the matrix ({listed(ids, 3)}) is in {name} ({listed(sheet.index, 3)}). "
-            "Name the sheet's column of ids with --id-column; or if the matrix has its genes in "
-            "columns, add --genes-in columns."
+            f"{_way_to_match(sheet, name)}"
         )
-    others = sheet.index[~np.isin(np.arange(len(sheet)), rows)].tolist()
-    return sheet.iloc[rows[rows >= 0]].set_axis(ids[rows >= 0]), others
+    return matching
 
 
-def read_gene_notes(path: Path, genes: pd.Index) -> pd.DataFrame:
-    """The table of --annotation, indexed by the column that holds these genes."""
-    table = read_samples(path, samples=genes)
-    if not names.overlap(table.index, genes.astype(str)):
-        raise ValueError(f"{path} has no column with the matrix's gene ids ({listed(genes, 3)}).")
-    return table
+def _way_to_match(sheet: pd.DataFrame, name: str) -> str:
+    if FOLLOW_UP in sheet:
+        return "To name GDC's files by barcode, put GDC's gdc_sample_sheet file in their folder."
+    if "data_clinical_patient" in name:
+        return "It lists patients: put cBioPortal's data_clinical_sample file beside it."
+    return (
+        "Name the sheet's column of ids with --id-column; or if the matrix has its genes in "
+        "columns, add --genes-in columns."
+    )

@@ -1,5 +1,6 @@
 """The argument and options that say how files are read."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ def _layout(prefix: str, section: str) -> list[Any]:
     """The options that both readers have."""
     described: dict[str, Any] = {
         "header-row": ("N", int, "The header's line, counted from 1."),
-        "sheet": ("NAME|N", str, "A workbook's sheet; by default the first."),
+        "sheet": ("NAME|N", str, "A workbook's sheet; by default the first visible one."),
         "sep": ("MARK", str, "The mark between cells, or tab; by default found from the file."),
         "decimal": (".|,", click.Choice([".", ","]), "The decimal mark."),
         "encoding": ("NAME", str, "The text's encoding; by default UTF-8."),
@@ -24,7 +25,10 @@ def _layout(prefix: str, section: str) -> list[Any]:
     ]
 
 
-matrix = click.argument("matrix", nargs=-1, required=True, type=FILE)
+#: One matrix may be a file, or a folder with a file for each sample.
+FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
+
+matrix = click.argument("matrix", nargs=-1, required=True, type=FILE_OR_FOLDER)
 reading = together(
     option(
         "--genes-in",
@@ -33,6 +37,31 @@ reading = together(
         help="By default rows, unless the sample sheet's ids show otherwise.",
     ),
     option("--gene-column", metavar="COLUMN", section=MATRIX, help="The column of gene names."),
+    option(
+        "--value-column",
+        metavar="COLUMN",
+        section=MATRIX,
+        help="What to take in place of a format's usual values, such as TPM, reverse or iBAQ.",
+    ),
+    option(
+        "--sample-column",
+        metavar="COLUMN",
+        section=MATRIX,
+        help="A long table's column of sample ids. Goes with the two above.",
+    ),
+    option(
+        "--gene-map",
+        type=FILE,
+        section=MATRIX,
+        help="A table from transcripts or probes to genes, such as tx2gene or a GEO platform. "
+        "Counts are summed, and logged values averaged.",
+    ),
+    option(
+        "--gene-map-column",
+        metavar="COLUMN",
+        section=MATRIX,
+        help="The map's column of genes; by default its symbols, or else its gene ids.",
+    ),
     option(
         "--annotation-columns",
         metavar="COLUMN",

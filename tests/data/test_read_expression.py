@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesdr.data.readers import grid, read_annotation, read_expression
+from bayesdr.data.readers import files, grid, read_annotation, read_expression
 
 TEXT = "gene,007,NA,s3\nTP53,1.5,-2.25,3\nNA,4,,6e2\nMAX,7.125,8,9\n"
 EXPECTED = pd.DataFrame(
@@ -86,7 +86,7 @@ def test_workbook(tmp_path):
         EXPECTED.T.to_excel(book, sheet_name="Log counts", startrow=3, startcol=1)
     check(read_expression(path, sheet="log counts"))
     check(read_expression(path, sheet=2, decimal=","))
-    with pytest.raises(ValueError, match=r"--sheet.*'Log counts'"):
+    with pytest.raises(ValueError, match=r"sheet=.*'Log counts'"):
         read_expression(path)
 
 
@@ -166,17 +166,17 @@ def test_several_count_files(file):
 @pytest.mark.parametrize(
     ("text", "flag", "options", "first"),
     [
-        ("gene;a;b\nx;1.234;12\ny;5;6\n", "--decimal", {"decimal": ","}, 1234),
-        ("gene;a;b\nx;1.234;12\ny;5;6\n", "--decimal", {"decimal": "."}, 1.234),
-        ("gene\ta\tb\nx\t1,234\t12\ny\t5\t6\n", "--decimal", {"decimal": "."}, 1234),
-        ("gene\ta\tb\n" + "x\t1.234\t12\n" * 60, "--decimal", {"decimal": ","}, 1234),
-        ("gen,1,2\nx,3,4\ny,5,6\n", "--header-row", {"header_row": 1}, 3),
-        ("x,a,b\nx,c,d\ng,3,4\nh,5,6\ni,7,8\n", "--header-row", {"header_row": 1}, 3),
-        ("nm,a,b\n1.5,3,4\n2.5,5,6\n", "--gene-column", {"gene_column": "nm"}, 3),
-        ("gene:a:b\nx:3:4\n", "--sep", {"sep": ":"}, 3),
-        ("gene,w,a\nx,5 kb,3\ny,6 kb,4\n", "--annotation-columns", {"annotation_columns": "w"}, 3),
-        ("gene,é,b\nx,3,4\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}, 3),
-        ("gene,a,b\nx,3,4\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, 3),
+        ("gene;a;b\nx;1.234;12\ny;5;6\n", "decimal=", {"decimal": ","}, 1234),
+        ("gene;a;b\nx;1.234;12\ny;5;6\n", "decimal=", {"decimal": "."}, 1.234),
+        ("gene\ta\tb\nx\t1,234\t12\ny\t5\t6\n", "decimal=", {"decimal": "."}, 1234),
+        ("gene\ta\tb\n" + "x\t1.234\t12\n" * 60, "decimal=", {"decimal": ","}, 1234),
+        ("gen,1,2\nx,3,4\ny,5,6\n", "header_row=", {"header_row": 1}, 3),
+        ("x,a,b\nx,c,d\ng,3,4\nh,5,6\ni,7,8\n", "header_row=", {"header_row": 1}, 3),
+        ("nm,a,b\n1.5,3,4\n2.5,5,6\n", "gene_column=", {"gene_column": "nm"}, 3),
+        ("gene:a:b\nx:3:4\n", "sep=", {"sep": ":"}, 3),
+        ("gene,w,a\nx,5 kb,3\ny,6 kb,4\n", "annotation_columns=", {"annotation_columns": "w"}, 3),
+        ("gene,é,b\nx,3,4\n".encode("cp1252"), "encoding=", {"encoding": "cp1252"}, 3),
+        ("gene,a,b\nx,3,4\n".encode("utf-16-le"), "encoding=", {"encoding": "utf-16-le"}, 3),
     ],
 )
 def test_a_doubt_names_the_option_that_settles_it(file, text, flag, options, first):
@@ -212,7 +212,7 @@ def test_broken_files_are_refused_with_the_cause(file, text, message):
 
 
 def test_a_sample_without_values_is_named(file):
-    with pytest.warns(UserWarning, match="'b' has no values"):
+    with pytest.warns(UserWarning, match="has no values: 'b'"):
         assert read_expression(file("gene,a,b,c\nx,1,,2\ny,3,NA,4\n")).shape == (2, 2)
 
 
@@ -223,7 +223,7 @@ def test_a_file_that_is_not_what_its_name_says(file, name):
 
 
 def test_size_limits(file, monkeypatch):
-    monkeypatch.setattr(grid, "MOST_BYTES", 500)
+    monkeypatch.setattr(files, "MOST_BYTES", 500)
     for path in (file(TEXT * 20), file(gzip.compress(TEXT.encode() * 20), "m.gz")):
         with pytest.raises(ValueError, match="GB, the most"):
             read_expression(path)

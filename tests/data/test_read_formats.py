@@ -63,7 +63,7 @@ def test_cls(file, labels):
 
 def test_cls_codes_that_programs_read_differently(file):
     path = file("3 2 1\n# T N\n1 0 0\n", "y.cls")
-    with pytest.raises(ValueError, match="--cls-codes"):
+    with pytest.raises(ValueError, match="cls_codes="):
         read_samples(path)
     assert read_samples(path, cls_codes="number")["class"].to_list() == ["N", "T", "T"]
     assert read_samples(path, cls_codes="appearance")["class"].to_list() == ["T", "N", "N"]
@@ -90,7 +90,7 @@ def test_h5ad(tmp_path):
     assert read_expression(path, layer="raw", gene_column="symbol").loc["NA", "MAX"] == 3
     assert read_annotation(path).loc["e1", "symbol"] == "TP53"
     assert read_samples(path).fillna("?").to_dict("list") == {"type": ["T", "?"], "age": [0.1, 2]}
-    with pytest.raises(ValueError, match=r"--layer.*'half'"):
+    with pytest.raises(ValueError, match=r"layer=.*'half'"):
         read_expression(path, layer="counts")
 
 

@@ -69,7 +69,7 @@ def test_the_id_column(read):
     assert read(text, samples=["c9", "c7"]).index.to_list() == ["c7", "c8", "c9"]
     assert read(text, id_column="CHIP").index.to_list() == ["c7", "c8", "c9"]
     assert read(text, samples=pd.RangeIndex(50)).index.to_list() == ["a", "b", "c"]
-    with pytest.raises(ValueError, match=r"repeats the sample ids 'p1'.*--id-column"):
+    with pytest.raises(ValueError, match=r"repeats the sample ids 'p1'.*id_column="):
         read(text, id_column="patient")
     with pytest.raises(ValueError, match="'slide', given as id_column"):
         read(text, id_column="slide")
@@ -89,7 +89,7 @@ def test_tcga_samples_get_their_patients_row(read):
 
 def test_decimal_mark_is_settled_by_another_column_or_asked_for(read):
     assert read("id;a;b\nx;1,250;0,5\ny;2,500;1\n")["a"].to_list() == [1.25, 2.5]
-    with pytest.raises(ValueError, match=r"column 'a'.*--decimal"):
+    with pytest.raises(ValueError, match=r"column 'a'.*decimal="):
         read("id;a\nx;1,250\ny;2,500\n")
     assert read("id;a\nx;1,250\ny;2,500\n", decimal=".")["a"].to_list() == [1250, 2500]
 
@@ -132,7 +132,7 @@ def test_likely_slips_are_named(read, text, message, n_rows):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("s1,ALL\ns2,AML\ns3,ALL\n", "looks like data.*--header-row"),
+        ("s1,ALL\ns2,AML\ns3,ALL\n", "looks like data.*header_row="),
         ("id,y,y\na,1,2\n", "more than once: 'y'"),
         ("id,y,age\na,x,1\nb,2\nc,x,3\n", "line 3 has 2 cells"),
         ("y\nALL\nAML\n", "two or more columns"),

@@ -1,24 +1,22 @@
 """Read an expression matrix, or its genes' annotation, from any supported file."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
-from bayesdr.data.readers import formats, names
-from bayesdr.data.readers.grid import check_cells, read_grid
-from bayesdr.data.readers.matrix import Matrix
-from bayesdr.data.readers.messages import explained, option, some
-from bayesdr.data.readers.numbers import check_decimal
+from bayesdr.data import gene_ids
+from bayesdr.data.readers import described, folders, formats, matrix, names, portals, roles
+from bayesdr.data.readers.files import format_of, read_grid
+from bayesdr.data.readers.grid import check_cells
+from bayesdr.data.readers.request import Request, explained, some, warn
+from bayesdr.data.readers.samples import read_gene_table
 from bayesdr.data.readers.table import find_matrix
 
 type FileName = str | PathLike[str]
-
-_EXTENSIONS = re.compile(r"(?i)(\.(txt|tsv|csv|tab|counts?|htseq|gz|bz2|xz))+$")
 
 
 def read_expression(
@@ -27,7 +25,10 @@ def read_expression(
     genes_in: Literal["rows", "columns"] | None = None,
     samples: Iterable[Any] | None = None,
     gene_column: str | None = None,
+    value_column: str | None = None,
+    sample_column: str | None = None,
     annotation_columns: str | Iterable[str] = (),
+    gene_map: Any = None,
     header_row: int | None = None,
     sheet: str | int | None = None,
     sep: str | None = None,
@@ -35,126 +36,117 @@ def read_expression(
     encoding: str = "utf-8-sig",
     layer: str | None = None,
 ) -> pd.DataFrame:
-    """Read expression values as a samples × genes DataFrame, with ids as text.
-
-    Reads delimited text (compressed too), Excel, Parquet, GEO series matrices, GCT, featureCounts,
-    htseq-count, cBioPortal and h5ad. Annotation, call columns and summary rows are left out.
-    Repeated and blank gene names are kept; a repeated sample name is an error.
+    """Read expression values from a table, a pipeline's output or a portal's download.
 
     Parameters
     ----------
-    path : a file, or several with the same genes, such as htseq-count's one file per sample.
+    path : a file; or several with the same genes, or their folder, such as one for each sample.
     genes_in : "rows" or "columns". By default rows, unless `samples` shows otherwise.
     samples : the sample sheet's ids. They settle the orientation, and select nothing.
     gene_column : the column with the gene names; by default the first that holds ids.
+    value_column : what to take in place of a format's usual values, such as "TPM" or "iBAQ".
+    sample_column : a long table's column of sample ids; goes with the two above.
     annotation_columns : further columns that hold no expression values.
+    gene_map : from transcripts or probes to genes, as for `map_genes`.
     header_row : the header's line in the file, counted from 1.
-    sheet : a workbook's sheet, by name or by number from 1; by default the first.
+    sheet : a workbook's sheet, by name or by number from 1; by default the first visible one.
     sep, decimal : the marks between cells and before decimals; by default found from the file.
     encoding : of a text file.
     layer : for h5ad, a layer's name or "raw"; by default X.
+
+    Returns
+    -------
+    DataFrame of samples × genes, with ids as text. `attrs["notes"]` says what was taken and what
+    left out, and `attrs["scale"]` what the values are, if the format tells.
+
+    Examples
+    --------
+    >>> X = read_expression("salmon/", gene_map="tx2gene.tsv")  # doctest: +SKIP
     """
-    check_decimal(decimal)
-    reader = _Reader(
-        genes_in, samples, gene_column, annotation_columns, header_row, sheet, sep, encoding, layer
-    )
-    paths, frames = _paths(path), []
+    layout = header_row, sheet, sep, decimal, encoding
+    columns = gene_column, sample_column, value_column, annotation_columns
+    request, paths, frames = Request(samples, *layout, genes_in, *columns, layer), _paths(path), []
     for file in paths:
-        frames.append(reader.read(file, decimal, values=True))
-        check_cells(sum(frame.size for frame in frames))
-    X = frames[0] if len(frames) == 1 else _joined(frames, paths)
+        frames.append(_read(file, request)[0])
+        check_cells(len(frames) * frames[0].size)
+    scales = {frame.attrs.pop("scale", None) for frame in frames}
+    X = frames[0] if len(frames) == 1 else folders.joined(frames, paths)
+    X = portals.by_barcode(X, paths[0], request)
     with explained(before=f"{paths[0]}: " if len(paths) == 1 else ""):
+        if twice := names.repeated(X.index):
+            raise ValueError(f"these sample names occur more than once: {some(twice)}.")
         if (X.index == "").any():
             raise ValueError(f"sample number {(X.index == '').argmax() + 1} has no name.")
-        if twice := names.repeated(X.index):
-            raise ValueError(
-                f"these sample names occur more than once: {some(twice)}. Give each sample its "
-                f"own name; or if they are genes, change {option('genes_in')}."
-            )
-    return X
+        if (empty := np.isnan(X.to_numpy()).all(axis=1)).all():
+            raise ValueError("all its values are missing.")
+    if empty.any():
+        warn(f"Left out each sample that has no values: {some(X.index[empty])}.")
+        X = X[~empty]
+    X.index.name, X.columns = "sample", gene_ids.dates_apart(X.columns)
+    X.attrs = {"notes": list(dict.fromkeys(request.notes))}
+    X.attrs |= {"scale": scales.pop()} if len(scales) == 1 and None not in scales else {}
+    return X if gene_map is None else map_genes(X, gene_map)
 
 
 def read_annotation(path: FileName | Sequence[FileName], **options: Any) -> pd.DataFrame:
-    """Read what an expression file says about its genes, such as their descriptions.
+    """Read what an expression file, or a GEO platform's table, says about its genes.
 
-    Takes the options of `read_expression`, and has one row for each column of its result.
-    There are no columns if the file has no annotation. Of several files, the first is read.
+    Takes the options of `read_expression`. Of several files, the first is read.
+
+    Returns
+    -------
+    DataFrame with a row for each gene of `read_expression`, and perhaps no columns.
     """
-    options.pop("decimal", None)
-    return _Reader(**options).read(_paths(path)[0], None, values=False)
+    if (gene_map := options.pop("gene_map", None)) is not None:
+        return pd.DataFrame(index=read_expression(path, gene_map=gene_map, **options).columns)
+    table = _read(_paths(path)[0], Request(**options), needs_values=False)[1]
+    return table.set_axis(gene_ids.dates_apart(table.index))
 
 
-@dataclass
-class _Reader:
-    genes_in: str | None = None
-    samples: Iterable[Any] | None = None
-    gene_column: str | None = None
-    annotation_columns: str | Iterable[str] = ()
-    header_row: int | None = None
-    sheet: str | int | None = None
-    sep: str | None = None
-    encoding: str = "utf-8-sig"
-    layer: str | None = None
+def map_genes(X: pd.DataFrame, mapping: Any, to: str | None = None) -> pd.DataFrame:
+    """Combine probes or transcripts into genes: sum counts and abundances, and average the rest.
 
-    def __post_init__(self) -> None:
-        if self.genes_in not in (None, "rows", "columns"):
-            raise ValueError(f"{option('genes_in')} is 'rows' or 'columns', not {self.genes_in!r}.")
-        self._ids = names.id_set(self.samples)
-        given = self.annotation_columns
-        self.annotation_columns = [given] if isinstance(given, str) else list(given)
+    Parameters
+    ----------
+    X : samples × probes or transcripts. An id also matches another version of itself.
+    mapping : a dict or Series from id to gene, or a table or its file (tx2gene, a GEO platform).
+    to : the table's column of genes; by default its symbols, or else its gene ids.
 
-    def read(self, path: Path, decimal: str | None, *, values: bool) -> pd.DataFrame:
-        with explained(before=f"{path}: "):
-            if path.suffix.lower() == ".h5ad":
-                X, annotation = self._h5ad(path)
-                return X if values else annotation
-            grid = read_grid(path, self.sheet, self.sep, self.encoding)
-            with explained(after=grid.hint):
-                if formats.is_gct(grid):
-                    table = formats.gct_matrix(grid)
-                elif formats.is_geo(grid):
-                    table = formats.geo_matrix(grid)
-                else:
-                    table = find_matrix(grid, self.header_row, self._ids, _sample_name(path))
-                matrix = Matrix(
-                    table, self.genes_in, self._ids, self.gene_column, self.annotation_columns
-                )
-                return matrix.expression(decimal) if values else matrix.annotation()
+    Returns
+    -------
+    DataFrame of samples × genes. Ids without a gene are left out, and named in a warning.
 
-    def _h5ad(self, path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-        X, var = formats.h5ad_matrix(path, self.layer)
-        if self.gene_column is not None:
-            column = var.columns[names.find(self.gene_column, var.columns.to_list(), "gene_column")]
-            X.columns = var.index = pd.Index(var.pop(column).astype(str).fillna(""), name="gene")
-        return X, var
+    Examples
+    --------
+    >>> map_genes(pd.DataFrame({"t1.4": [20], "t2.1": [30]}), {"t1": "A", "t2": "A"})["A"].item()
+    50.0
+    """
+    is_file = isinstance(mapping, str | PathLike)
+    return gene_ids.combined(X, read_gene_table(mapping) if is_file else mapping, to)
 
 
 def _paths(path: FileName | Sequence[FileName]) -> list[Path]:
-    files = [path] if isinstance(path, str | PathLike) else list(path)
-    if not files:
+    given = [Path(p).expanduser() for p in ([path] if isinstance(path, str | PathLike) else path)]
+    if not given:
         raise ValueError("No expression file was given.")
-    return [Path(file).expanduser() for file in files]
+    return [file for p in given for file in (folders.files_in(p) if p.is_dir() else [p])]
 
 
-def _sample_name(path: Path) -> str:
-    return _EXTENSIONS.sub("", path.name)
-
-
-def _joined(frames: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
-    """Stack files' samples. One-sample files that share a heading are named by file, or folder."""
-    genes = frames[0].columns
-    for place, (frame, path) in enumerate(zip(frames, paths, strict=True)):
-        if frame.columns.equals(genes):
-            continue
-        odd = genes.symmetric_difference(frame.columns)
-        if len(odd) or not (genes.is_unique and frame.columns.is_unique):
-            detail = f"only one has {some(odd)}" if len(odd) else "names repeat, in another order"
-            raise ValueError(f"{paths[0]} and {path} do not have the same genes: {detail}.")
-        frames[place] = frame[genes]
-    X = pd.concat(frames)
-    if len(X) == len(paths):
-        by_folder = [path.absolute().parent.name for path in paths]
-        for ids in (X.index, [_sample_name(path) for path in paths], by_folder):
-            if not names.repeated(ids):
-                return X.set_axis(pd.Index(ids, name="sample"))
-    return X
+def _read(path: Path, request: Request, needs_values: bool = True) -> tuple[Any, pd.DataFrame]:
+    """One file's values, and its annotation of the genes."""
+    with explained(before=f"{path}: "):
+        if path.suffix.lower() == ".h5ad":
+            return folders.read_h5ad(path, request)
+        if format_of(path) == "mtx":
+            return folders.read_10x(path, request)
+        grid, name = read_grid(path, request), folders.sample_name(path)
+        formats.refuse_unread(grid)
+        if (kind := described.kind_of(grid)) in ("platform", "sample") and needs_values:
+            raise ValueError(f"it describes a GEO {kind}. For the values, give the series matrix.")
+    if kind == "platform":
+        return None, (facts := read_gene_table(path, request)).set_index(facts.columns[0])
+    with explained(before=f"{path}: ", after=grid.hint):
+        table = described.table_of(grid, kind) if kind else find_matrix(grid, request, name)
+        table = table if table.values else formats.declared(table, request, name)
+        table = matrix.without_summaries(roles.with_roles(table, request), request)
+        return matrix.expression(table, request)

@@ -1,207 +1,126 @@
-"""Sort a table's columns and rows into samples, genes and annotation, and read its values."""
+"""Read the values and the annotation of a table whose columns have their roles."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import option
 from bayesdr.data.readers import names, numbers
-from bayesdr.data.readers.messages import option, quoted, warn
+from bayesdr.data.readers.grid import check_cells
+from bayesdr.data.readers.request import Request, some, warn
 from bayesdr.data.readers.table import Table
 
-_BLOCK_CELLS = 250_000
+_BLOCK_CELLS = 100_000
 _CALLS = {"A", "P", "M", "Absent", "Present", "Marginal", "NC", ""}
+_NOT_GENES = f"{names.TALLY}|{names.TOTAL}|{names.LABEL}"
 
 
-@dataclass(eq=False)
-class Matrix:
-    """A table of expression values, with what the user has said about it."""
+def without_summaries(table: Table, request: Request) -> Table:
+    """Leave out the tallies, totals and labels that stand among the genes."""
+    grid, values, rows = table.grid, dict(table.values), table.rows
+    if not values:
+        advice = f"If it is an expression matrix, set {option('sep')} or {option('header_row')}."
+        raise ValueError(f"it has no columns of numbers. {advice}")
+    is_whole = numbers.matches(grid.block(table.probe, list(values)), r"^\d*(\.0+)?$").all()
 
-    table: Table
-    genes_in: str | None
-    samples: Collection[str]
-    gene_column: str | None
-    annotation_columns: Iterable[str]
+    def is_gene(name: str, cells: pa.Array) -> bool:
+        """AGE may be a gene, unless it has words, codes, or whole numbers among fractions."""
+        is_code = numbers.matches(cells, r"^\d?$" if is_whole else r"^\d*$").all()
+        is_symbol = name.isupper() and names.means(names.LABEL, name)
+        return is_symbol and not is_code and not numbers.is_word(cells).any()
 
-    @cached_property
-    def _text_columns(self) -> list[int]:
-        """The columns that hold no values, whichever way the table lies."""
-        table, header = self.table, self.table.header
-        given = {names.find(name, header, "annotation_columns") for name in self.annotation_columns}
-        if self.gene_column is not None:
-            given.add(names.find(self.gene_column, header, "gene_column"))
-        if table.n_labels is not None:
-            return sorted({*range(table.n_labels), *given})
-        found = given | set(np.flatnonzero(table.holds_words()).tolist())
-        for column, name in enumerate(header):  # ids that are numbers stand at the left
-            is_id = names.means(names.NUMERIC_ID, name) if column else self._starts_with_ids(found)
-            if column not in found and (name in self.samples or not is_id):
-                break
-            found.add(column)
-        return sorted(found)
+    left_out, kept = [], np.ones(len(rows), dtype=bool)
+    if table.ids is not None and table.samples is None:
+        ids = table.column(table.ids)
+        # A total is labelled at the left, whichever column has the ids.
+        labels = [name or grid.firsts[row] for name, row in zip(ids, rows, strict=True)]
+        for place in names.meaning(f"{_NOT_GENES}|", labels):
+            name, cells = labels[place], grid.block(rows[[place]], list(values))
+            if not names.key(name):
+                kept[place] = not numbers.is_missing(cells).all()
+            elif name not in request.samples and not is_gene(name, cells):
+                kept[place] = False
+                left_out.append(name)
+    for column in [] if table.genes_in_rows else names.meaning(f"{_NOT_GENES}|y", table.header):
+        name = table.header[column]
+        if column in values and name != "Y" and not is_gene(name, grid.block(rows, [column])):
+            left_out.append(values.pop(column))
+    if not kept.any() or not values:
+        raise ValueError("it has summaries and labels, but no genes.")
+    if tallies := [name for name in left_out if names.means(names.TALLY, name)]:
+        request.notes.append(f"Left out as tallies of reads: {some(tallies)}.")
+    if others := [name for name in left_out if name not in tallies]:
+        warn(f"Left out as totals or labels: {some(others)}. To keep one, rename it.")
+    is_counted = is_whole and (
+        tallies or names.key(table.header[0] + table.header[1]) == "geneidchr"
+    )
+    scale = table.scale or ("counts" if is_counted else None)
+    return replace(table, rows=rows[kept], values=values, scale=scale)
 
-    def _starts_with_ids(self, text_columns: set[int]) -> bool:
-        header = self.table.header
-        if names.heads_ids(header[0]):
-            return True
-        if any(names.heads_ids(header[column]) for column in text_columns if column > 1):
-            return False
-        cells = self.table.column(0)
-        return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
-    @cached_property
-    def _sample_column(self) -> tuple[int | None, int]:
-        """The column with most of the sample sheet's ids, and how many it has."""
-        columns = self._text_columns[:20] if self.samples else []
-        counts = {j: names.overlap(self.table.column(j), self.samples) for j in columns}
-        best = max(counts, key=lambda j: (counts[j], bool(self.table.header[j])), default=None)
-        return (best, counts[best]) if best is not None and counts[best] else (None, 0)
+def expression(table: Table, request: Request) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The values, as samples × genes, and what the other columns say about the genes."""
+    values, genes = _numbers(table, request), table.column(table.ids or 0)
+    if table.samples is not None:
+        X = _from_long(table, table.column(table.samples), genes, values[:, 0])
+    else:
+        row_ids = None if table.ids is None else pd.Index(genes, dtype=str)
+        column_ids = list(table.values.values()) if any(table.values.values()) else None
+        X = pd.DataFrame(values, row_ids, column_ids, copy=False)
+        X = X.T if table.genes_in_rows else X
+    X.attrs["scale"] = table.scale
+    columns = [j for j, name in enumerate(table.header) if name and j not in table.values]
+    columns = [j for j in columns if j != table.ids]
+    if not columns or not table.genes_in_rows or table.samples is not None:
+        return X, pd.DataFrame(index=X.columns)
+    facts = table.cells(columns).set_axis(X.columns)
+    facts = facts.loc[:, ~facts.columns.duplicated() & ~facts.isin(_CALLS).all().to_numpy()]
+    return X, facts.mask(facts.isin([*numbers.MISSING, f"{table.missing:g}"]))
 
-    @cached_property
-    def _genes_in_rows(self) -> bool:
-        column, in_rows = self._sample_column
-        if self.genes_in or self.gene_column or self.table.n_labels or column is None:
-            return self.genes_in != "columns"
-        header = self.table.header
-        in_header = names.overlap(header, self.samples)
-        if not all(map(str.isdecimal, self.table.column(column))):
-            return in_header >= in_rows
-        # Genes that are numbered match numbered samples by chance, so here shares count.
-        share = in_rows / len(self.table.rows)
-        return share < 0.5 or in_header / max(len(header) - len(self._text_columns), 1) >= share
 
-    @cached_property
-    def _value_columns(self) -> list[int]:
-        header, text = self.table.header, set(self._text_columns)
-        patterns = [names.GENE_FACT, names.DESCRIPTION, names.NUMERIC_ID]
-
-        def holds_values(column: int, name: str) -> bool:
-            if not name:
-                self._check_empty(column)
-                return False
-            if not self._genes_in_rows or self.table.n_labels or name in self.samples:
-                return True
-            return not any(names.means(pattern, name) for pattern in patterns)
-
-        columns = [j for j, name in enumerate(header) if j not in text and holds_values(j, name)]
-        if not columns:
-            raise ValueError(
-                "it has no columns of numbers. If it is an expression matrix, set "
-                f"{option('sep')} or {option('header_row')}."
-            )
-        for column in text - {self._id_column}:
-            if self._genes_in_rows and header[column] in self.samples:
-                raise ValueError(f"sample {quoted(header[column])} has words in place of numbers.")
-        return columns
-
-    def _check_empty(self, column: int) -> None:
-        if any(self.table.column(column)):
-            raise ValueError(
-                f"column {column + 1} has numbers but no name. Name it in the header; if the "
-                "names stand one column too far left, as R writes them, add a cell before them."
-            )
-
-    @cached_property
-    def _id_column(self) -> int | None:
-        """The column that names the rows: the first that is no description or row number."""
-        header = self.table.header
-        if self.gene_column is not None:
-            return names.find(self.gene_column, header, "gene_column")
-        if self.table.n_labels:
-            return 0
-        if not self._genes_in_rows and self._sample_column[0] is not None:
-            return self._sample_column[0]
-
-        def unfitness(column: int) -> int:
-            name, cells = header[column], self.table.grid.column(column, self.table.probe)
-            if not any(cells):
-                return 3
-            if names.is_row_counter(name, cells):
-                return 2
-            if names.heads_ids(name):
-                is_prose = np.mean([" " in cell for cell in cells]) > 0.5
-                return int(is_prose and self._genes_in_rows)
-            describes = names.means(names.DESCRIPTION, name) or names.means(names.GENE_FACT, name)
-            return 3 if describes or 2 * len(set(cells)) <= len(cells) else int(column > 0)
-
-        fits = {column: unfitness(column) for column in self._text_columns[:20]}
-        best = min(fits, key=fits.__getitem__, default=None)
-        if self._genes_in_rows and best is None:
-            raise ValueError(
-                f"no column looks like gene names. Name it with {option('gene_column')}, or if "
-                f"the rows are samples, give {option('genes_in', 'columns')}."
-            )
-        return None if best is not None and fits[best] == 3 and not self._genes_in_rows else best
-
-    @cached_property
-    def _axes(self) -> tuple[Array, pd.Index, Array, pd.Index]:
-        """The grid's rows and their ids, and its columns and theirs, without summaries."""
-        rows, columns = self.table.rows, np.array(self._value_columns)
-        column_ids = pd.Index(self.table.header, dtype=str)[columns]
-        if self._id_column is None:
-            row_ids: pd.Index = pd.RangeIndex(len(rows))
+def _numbers(table: Table, request: Request) -> Array:
+    grid, columns = table.grid, np.array(list(table.values))
+    evidence = grid.block(table.probe, range(len(table.header)) if table.scale else columns)
+    decimal = request.decimal or numbers.decimal_mark(evidence, grid.sep)
+    values = np.empty((len(table.rows), len(columns)))
+    step, width = max(_BLOCK_CELLS // len(columns), 1), columns[-1] + 1 - columns[0]
+    for start in range(0, len(table.rows), step):
+        rows = table.rows[start : start + step]
+        parsed = numbers.parse_plain(grid.span(rows, columns[0], columns[-1]), grid.mark, decimal)
+        if parsed is not None and len(parsed) == len(rows) * width:
+            parsed = parsed.reshape(len(rows), width)
+            parsed = parsed if width == len(columns) else parsed[:, columns - columns[0]]
         else:
-            row_ids = pd.Index(self.table.column(self._id_column), dtype=str)
-            kept = self._are_data(row_ids)
-            if self._id_column > 0:  # a total is labelled at the left, whichever column has the ids
-                kept &= self._are_data(self.table.column(0)) | (row_ids != "")
-            for place in np.flatnonzero(row_ids.isin(["", "-"])):  # no name and no values
-                cells = self.table.grid.block(rows[[place]], columns)
-                kept[place] &= not numbers.is_missing(cells).all()
-            rows, row_ids = rows[kept], row_ids[kept]
-        if not self._genes_in_rows:
-            kept = np.array([not names.is_label(name) for name in column_ids])
-            columns, column_ids = columns[kept], column_ids[kept]
-        if not len(rows) or not len(columns):
-            raise ValueError("it has summaries and labels, but no genes.")
-        return rows, row_ids, columns, column_ids
+            parsed, unreadable = numbers.parse(
+                cells := grid.block(rows, columns), decimal, grid.sep
+            )
+            for place in np.flatnonzero(unreadable):
+                row, column = divmod(place, len(columns))
+                raise ValueError(
+                    f"{some(cells[place].as_py())} on line {grid.lines[rows[row]]}, in column "
+                    f"{some(table.header[columns[column]])}, is not a number. Mend the cell or "
+                    f"leave it empty; or set {option('decimal')}; or if the column holds no "
+                    f"expression values, name it in {option('annotation_columns')}."
+                )
+        values[start : start + step] = parsed.reshape(len(rows), -1)
+    values[values == table.missing] = np.nan
+    return values
 
-    def _are_data(self, ids: Iterable[str]) -> Array:
-        return np.array([i in self.samples or not names.means(names.NOT_A_GENE, i) for i in ids])
 
-    def annotation(self) -> pd.DataFrame:
-        rows, row_ids, columns, column_ids = self._axes
-        if not self._genes_in_rows:
-            return pd.DataFrame(index=column_ids.rename("gene"))
-        facts, used = {}, {*columns.tolist(), self._id_column}
-        for column, name in enumerate(self.table.header):
-            if column not in used and name and name not in facts:
-                cells = self.table.grid.column(column, rows)
-                if not set(cells) <= _CALLS:
-                    facts[name] = cells
-        frame = pd.DataFrame(facts, index=row_ids.rename("gene"), dtype=str)
-        return frame.mask(frame.isin(numbers.MISSING))
-
-    def expression(self, decimal: str | None) -> pd.DataFrame:
-        rows, row_ids, columns, column_ids = self._axes
-        grid = self.table.grid
-        decimal = decimal or numbers.decimal_mark(grid.block(self.table.probe, columns), grid.sep)
-        values = np.empty((len(rows), len(columns)))
-        step = max(_BLOCK_CELLS // len(columns), 1)
-        for start in range(0, len(rows), step):
-            part = rows[start : start + step]
-            cells = grid.untrimmed(part, columns)
-            parsed, unreadable = numbers.parse(cells, decimal, grid.sep)
-            if unreadable.any():
-                raise self._unreadable(cells, int(unreadable.argmax()), part, columns)
-            values[start : start + step] = parsed.reshape(len(part), -1)
-        frame = pd.DataFrame(values, row_ids, column_ids, copy=False)
-        frame = frame.T if self._genes_in_rows else frame
-        if (empty := frame.isna().all(axis=1)).all():
-            raise ValueError("all its values are missing.")
-        for sample in frame.index[empty]:
-            warn(f"{quoted(sample)} has no values, and is left out of the samples.")
-        return (frame[~empty] if empty.any() else frame).rename_axis(index="sample", columns="gene")
-
-    def _unreadable(self, cells: pa.Array, place: int, rows: Array, columns: Array) -> ValueError:
-        row, column = divmod(place, len(columns))
-        return ValueError(
-            f"{quoted(cells[place].as_py())} on line {self.table.grid.lines[rows[row]]}, in column "
-            f"{quoted(self.table.header[columns[column]])}, is not a number. Mend the cell or "
-            f"leave it empty; or set {option('decimal')}; or if the column holds no expression "
-            f"values, name it in {option('annotation_columns')}."
-        )
+def _from_long(table: Table, samples: list[str], genes: list[str], values: Array) -> pd.DataFrame:
+    """Samples × genes from a row for each pair. Olink may have a protein on several panels."""
+    keys = next(map(table.column, names.meaning("olinkid", table.header)), genes)
+    pairs = pd.DataFrame({"id": samples, "key": keys, "gene": genes, "x": values}).drop_duplicates()
+    if len(twice := pairs["id"][pairs.duplicated(["id", "key"])].unique()):
+        problem = f"samples with more than one value for a gene: {some(twice)}"
+        if 2 * len(twice) > pairs["id"].nunique():
+            raise ValueError(f"it has {problem}. Give each measurement of a sample its own id.")
+        warn(f"Left out {problem}.")
+    pairs = pairs[~pairs["id"].isin(twice)]
+    ids, first = pairs["id"].unique(), pairs.drop_duplicates("key")
+    check_cells(len(ids) * len(first))
+    X = pairs.pivot(index="id", columns="key", values="x").loc[ids, first["key"]]
+    return X.set_axis(first["gene"], axis=1)

@@ -1,13 +1,15 @@
 """Turn cells of text into numbers: missing markers, decimal marks and grouped thousands."""
 
-import re
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
 from bayesdr._util.arrays import Array
-from bayesdr.data.readers.messages import option, quoted
+from bayesdr._util.spelling import option
+from bayesdr.data.readers.request import some
 
 MISSING = [
     *("", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null"),
@@ -23,12 +25,6 @@ _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 # A number in any spelling, readable or not: 1.234,5 or (12) or <0.1 or 5 mg.
 _NUMBER_LIKE = r"^[-+−(<>~$€£ ]*[.,]?\p{Nd}[\p{Nd}.,'\pZ]*([eE][-+]?\d+)?(\)|-|%|\*+|\pZ\S{1,8})?$"
 _MANY = 100
-_COMMA_TO_POINT = bytes.maketrans(b",.", b".?")
-
-
-def check_decimal(decimal: str | None) -> None:
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"{option('decimal')} is '.' or ',', not {decimal!r}.")
 
 
 def matches(cells: pa.Array, pattern: str) -> Array:
@@ -72,7 +68,7 @@ def decimal_mark(cells: pa.Array, sep: str | None) -> str | None:
             return mark
         example = cells[int(doubtful.argmax())].as_py()
         raise ValueError(
-            f"in numbers such as {quoted(example)}, {mark!r} could mark decimals or thousands. "
+            f"in numbers such as {some(example)}, {mark!r} could mark decimals or thousands. "
             f"Give {option('decimal', '.')} or {option('decimal', ',')}."
         )
     return None
@@ -82,43 +78,37 @@ def _could_be_thousands(cells: pa.Array, mark: str) -> Array:
     return matches(cells, rf"^[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
 
 
-def parse(cells: pa.Array, decimal: str | None, sep: str | None) -> tuple[Array, Array]:
-    """The cells' values, NaN where missing or unreadable, and which of them are unreadable."""
-    if decimal == "," and sep is None:  # a workbook's true numbers come with points regardless
-        cells = pc.if_else(matches(cells, _NUMBER), pc.replace_substring(cells, ".", ","), cells)
-    # Each attempt costs several times the one before, and most files need only the first.
-    if (values := _plain(cells, decimal)) is None:
-        cells = pc.utf8_trim_whitespace(cells)
-        cells = pc.if_else(is_missing(cells), "nan", cells)
-        values = _plain(cells, decimal)
-    if values is not None:
-        return values, np.zeros(len(cells), dtype=bool)
-    cells = _respelled(cells, decimal)
-    unreadable = ~matches(cells, _NUMBER)
-    return pc.if_else(unreadable, "nan", cells).cast(pa.float64()).to_numpy(), unreadable
+def parse_plain(text: str, mark: str, decimal: str | None) -> Array | None:
+    """The fast way: the values between marks, if each is missing or a number spelt plainly.
 
-
-def _plain(cells: pa.Array, decimal: str | None) -> Array | None:
-    """The values, if every cell is a number with no mark but the decimal one."""
-    if decimal == ",":
-        validity, offsets, text = cells.buffers()
-        swapped = pa.py_buffer(text.to_pybytes().translate(_COMMA_TO_POINT))
-        buffers = [validity, offsets, swapped]
-        cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
+    They are parsed as a single column, so that 60,000 columns cost no more than 60,000 rows.
+    """
+    column = text.encode().translate(bytes.maketrans(mark.encode(), b"\n"))
+    rules = {"null_values": MISSING_NUMBER, "decimal_point": decimal or "."}
     try:
-        return cells.cast(pa.float64()).to_numpy()
+        return csv.read_csv(
+            pa.py_buffer(column),
+            csv.ReadOptions(column_names=["value"], use_threads=False),
+            csv.ParseOptions(delimiter="\t", ignore_empty_lines=False, quote_char=False),
+            csv.ConvertOptions(column_types={"value": pa.float64()}, **rules),
+        )["value"].to_numpy()
     except pa.ArrowInvalid:
         return None
 
 
-def _respelled(cells: pa.Array, decimal: str | None) -> pa.Array:
-    """With a plain minus, a decimal point, and no marks between proper groups of thousands."""
+def parse(cells: pa.Array, decimal: str | None, sep: str | None) -> tuple[Array, Array]:
+    """The cells' values, NaN where missing or unreadable, and which of them are unreadable."""
+    cells = pc.if_else(is_missing(cells), "nan", cells)
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64()).to_numpy(), np.zeros(len(cells), dtype=bool)
+    elif sep is None:  # a workbook's true numbers come with points regardless
+        cells = pc.if_else(matches(cells, _NUMBER), pc.replace_substring(cells, ".", ","), cells)
     cells = pc.replace_substring(cells, "−", "-")
     group = rf"[\pZ'{ {'.': ',', ',': '.', None: ''}[decimal] }]"
-    grouped = matches(
-        cells, rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+({re.escape(decimal or '.')}\d*)?$"
-    )
-    cells = pc.if_else(grouped, pc.replace_substring_regex(cells, group, ""), cells)
+    grouped = rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal or '.'}]\d*)?$"
+    cells = pc.if_else(matches(cells, grouped), pc.replace_substring_regex(cells, group, ""), cells)
     if decimal == ",":  # a point that is left must not pass for a decimal mark
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
-    return cells
+    unreadable = ~matches(cells, _NUMBER)
+    return pc.if_else(unreadable, "nan", cells).cast(pa.float64()).to_numpy(), unreadable

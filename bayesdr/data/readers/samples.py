@@ -1,7 +1,7 @@
 """Read a sample sheet: one row per sample, indexed by its id."""
 
-import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesdr.data.readers import formats, names, numbers
-from bayesdr.data.readers.grid import Grid, format_of, read_grid
-from bayesdr.data.readers.messages import explained, option, quoted, some, warn
-from bayesdr.data.readers.table import find_sheet
+from bayesdr._util.spelling import option
+from bayesdr.data.readers import described, folders, formats, names, numbers, portals
+from bayesdr.data.readers.files import format_of, read_grid
+from bayesdr.data.readers.grid import Grid
+from bayesdr.data.readers.request import Request, explained, some, warn
+from bayesdr.data.readers.table import MOST_HEADINGS, find_sheet, first_row, table_at
+from bayesdr.study.barcodes import patient_of
 
 MOST_COLUMNS = 2000
-MOST_CELLS = 10_000_000
-
-_TOTAL = re.compile("(grand)?totals?|sum|mean|average")
-_TCGA_PATIENT = re.compile(r"TCGA-\w\w-\w{4}(?=-)")
+MOST_CELLS = 30_000_000
+_PER_FILE = "fastq.*|.*lane.*|run.*|.*file.*|[rs]\\d"  # what differs among one sample's rows
 
 
 def read_samples(
@@ -34,108 +35,138 @@ def read_samples(
     encoding: str = "utf-8-sig",
     cls_codes: Literal["number", "appearance"] | None = None,
 ) -> pd.DataFrame:
-    """Read what is known about the samples, as a DataFrame indexed by their ids as text.
-
-    Reads delimited text, Excel, Parquet, cBioPortal clinical tables, a GEO series matrix's
-    characteristics, GCT 1.3 column metadata, h5ad's obs, and CLS. Columns of numbers become
-    numbers, and missing markers NaN. CLS has no ids, so it gets a default index, which the
-    estimators match by position.
+    """Read what is known about the samples, from a sheet or from the matrix's own file.
 
     Parameters
     ----------
     id_column : the column with the ids. By default the one that has most of `samples`, else one
         named like "sample id", else the first.
     samples : the expression matrix's ids. They find the id column, and select nothing; but a
-        table of TCGA patients gets one row for each of these samples' barcodes.
+        table of TCGA's or cBioPortal's patients gets a row for each of these samples.
     header_row, sheet, sep, decimal, encoding : as for `read_expression`.
     cls_codes : whether a CLS file's codes stand for its classes by "number" or in order of
         "appearance". Needed only where the two disagree.
+
+    Returns
+    -------
+    DataFrame indexed by the ids as text. CLS has none, so its samples go by position.
     """
-    numbers.check_decimal(decimal)
-    path, ids = Path(path).expanduser(), names.id_set(samples)
+    path, request = (
+        Path(path).expanduser(),
+        Request(samples, header_row, sheet, sep, decimal, encoding),
+    )
     with explained(before=f"{path}: "):
-        if format_of(path) == ".cls":
-            return _typed(formats.cls_samples(path, encoding, cls_codes), decimal, None)
+        if format_of(path) == "cls":
+            return _typed(described.cls_samples(path, encoding, cls_codes), decimal, None)
         if path.suffix.lower() == ".h5ad":
-            return _typed(_indexed(formats.h5ad_samples(path), id_column, ids), ".", None)
-        grid = read_grid(path, sheet, sep, encoding)
+            obs = folders.open_h5ad(path).obs.reset_index(names="sample_id", allow_duplicates=True)
+            return _typed(_indexed(obs.astype(str).fillna(""), id_column, request), ".", None)
+        grid = read_grid(path, request)
         with explained(after=grid.hint):
-            return _typed(_indexed(_cells(grid, header_row), id_column, ids), decimal, grid.sep)
+            cells = portals.completed(_cells(grid, request), path, request)
+            table = _typed(_indexed(cells, id_column, request), decimal, grid.sep)
+    table.attrs["notes"] = request.notes
+    return table
 
 
-def _cells(grid: Grid, header_row: int | None) -> pd.DataFrame:
-    if formats.is_gct(grid):
-        return formats.gct_samples(grid)
-    if formats.is_geo(grid):
-        return formats.geo_samples(grid)
-    table = find_sheet(grid, header_row)
+def read_gene_table(path: str | PathLike[str], request: Request | None = None) -> pd.DataFrame:
+    """A table about genes, as text. It may have several rows for a gene, and no header."""
+    with explained(before=f"{path}: "):
+        grid = read_grid(Path(path).expanduser(), request or Request())
+        kind = described.kind_of(grid)
+        table = (
+            described.table_of(grid, kind) if kind else find_sheet(grid, None, needs_header=False)
+        )
+    cells = table.cells(range(len(table.header)))
+    return cells.loc[:, ~cells.columns.duplicated()].mask(lambda cells: cells.isin(["", "---"]))
+
+
+def _cells(grid: Grid, request: Request) -> pd.DataFrame:
+    if (kind := described.kind_of(grid)) not in (None, "platform"):
+        return described.samples_of(grid, str(kind))
+    first = first_row(grid, request.header_row)
+    header, below = grid.row(first), grid.firsts[first + 1 : first + 2]
+    has_samples = 2 * names.overlap(request.samples, header[1:]) > len(header) > 3
+    if has_samples or names.meaning("label|class|group", below):
+        # MetaboAnalyst's samples in columns: rows of labels lie between the ids and the genes.
+        table = table_at(grid, first)
+        rows = [row for row in table.rows[:MOST_HEADINGS] if _holds_labels(grid.row(row))]
+        return described.turned(replace(table, rows=np.array(rows)), range(1, len(table.header)))
+    table = described.table_of(grid, kind) if kind else find_sheet(grid, request.header_row)
     kept = list(range(len(table.header)))
     if len(kept) > MOST_COLUMNS:  # samples × genes, with labels among the genes
-        words = table.holds_words()
-        kept = [j for j in kept if j == 0 or words[j] or names.is_label(table.header[j])]
+        words, labels = table.holds_words(), names.meaning(f"{names.LABEL}|y", table.header)
+        kept = [j for j in kept if j == 0 or words[j] or j in labels]
     if len(kept) * len(table.rows) > MOST_CELLS:
-        raise ValueError(
-            f"it has over {MOST_CELLS:,} cells, the most for a sample sheet. "
-            "Is it the expression matrix?"
-        )
-    cells = pd.DataFrame({column: table.column(column) for column in kept})
-    return cells.set_axis([table.header[column] for column in kept], axis=1)
+        raise ValueError(f"it has over {MOST_CELLS:,} cells. Is it the expression matrix?")
+    return table.cells(kept)
 
 
-def _indexed(cells: pd.DataFrame, id_column: str | None, samples: Collection[str]) -> pd.DataFrame:
+def _holds_labels(row: list[str]) -> bool:
+    has_words = numbers.is_word(pa.array(row[1:], pa.string())).any()
+    return has_words or names.means(names.LABEL, row[0]) or 3 * len(set(row[1:])) < len(row)
+
+
+def _indexed(cells: pd.DataFrame, id_column: str | None, request: Request) -> pd.DataFrame:
     """Move the ids to the index, and leave out rows and columns that are not data."""
-    header = cells.columns.to_list()
+    header, samples = cells.columns.to_list(), request.samples
     cells = cells.set_axis(range(len(header)), axis=1)
-    cells = cells[[name in samples or not names.means(_TOTAL, name) for name in cells[0]]]
-    if id_column is None:
-        place = max(cells, key=lambda j: _fitness(header[j], cells[j].to_list(), samples))
-    else:
-        place = names.find(id_column, header, "id_column")
-    ids, source = cells[place].replace("-", ""), f"column {quoted(header[place])}"
-    if twice := names.repeated(ids[ids != ""]):
-        raise ValueError(
-            f"{source} repeats the sample ids {some(twice)}. Keep one row for each sample, or "
-            f"name the column that has the ids with {option('id_column')}."
-        )
+    if totals := {cells[0][row] for row in names.meaning(names.TOTAL, cells[0])} - samples:
+        request.notes.append(f"Left out as totals: {some(totals)}.")
+    cells = cells[~cells[0].isin(totals)]
+    place = max(cells, key=lambda j: _fitness(header[j], cells[j].to_list(), samples))
+    place = place if id_column is None else names.find(id_column, header, "id_column")
+    ids, source = cells.pop(place).replace("-", ""), f"column {some(header[place])}"
     if (ids == "").all():
         raise ValueError(f"{source} is empty. Name the column of ids with {option('id_column')}.")
     if n_blank := (ids == "").sum():
         warn(f"Rows with no id in {source} are left out: {n_blank} of {len(ids)}.")
-
-    kept = {}
-    for column, name in enumerate(header):
-        is_filler = not name and (column == 0 or (cells[column] == "").all())
-        if column != place and not is_filler:
-            kept[column] = name or f"column {column + 1}"
-    if twice := names.repeated(kept.values()):
-        raise ValueError(f"these column names occur more than once: {some(twice)}. Rename them.")
-    sheet = cells[list(kept)].rename(columns=kept).set_axis(pd.Index(ids, dtype=str, name="sample"))
-    return _by_barcode(sheet[sheet.index != ""], header[place], samples)
+    sheet = pd.DataFrame(index=pd.Index(ids, dtype=str, name="sample"))
+    columns: dict[str, Any] = {}
+    for j in (j for j in cells if header[j] or (j > 0 and any(cells[j]))):
+        name = header[j] or f"column {j + 1}"
+        if not columns.setdefault(name, cells[j]).equals(cells[j]):
+            raise ValueError(f"these column names occur more than once: {some(name)}. Rename them.")
+    sheet = pd.DataFrame(columns, cells.index).set_axis(sheet.index).drop("", errors="ignore")
+    if twice := names.repeated(sheet.index):
+        differs = sheet.replace("", None).groupby(level=0, sort=False).nunique() > 1
+        unlike = sheet.columns[differs.any()]
+        expected = portals.FOLLOW_UP in header or formats.recognised(header)
+        if not expected and len(names.meaning(_PER_FILE, unlike)) < len(unlike):
+            raise ValueError(
+                f"{source} repeats the sample ids {some(twice)}, with other values in "
+                f"{some(unlike)}. Keep one row for each, or change {option('id_column')}."
+            )
+        blanked = f" Where they disagree, {some(unlike)} are left empty." if len(unlike) else ""
+        warn(f"The rows of each id in {source} were merged.{blanked}")
+        sheet = (
+            sheet.replace("", None).groupby(level=0, sort=False).first().mask(differs).fillna("")
+        )
+    return _by_barcode(sheet, header[place], request)
 
 
 def _fitness(name: str, cells: list[str], samples: Collection[str]) -> tuple[int, ...]:
     """Sorts columns by how surely they hold the ids; among equals, the first wins."""
-    is_named = names.heads_ids(name)
-    is_distinct = len(set(cells)) == len(cells)
-    shared = names.overlap(cells, samples)
+    is_named, is_distinct = names.heads_ids(name), len(set(cells)) == len(cells)
+    shared = names.overlap(samples, cells)
     return (
         # Ages and grades match numbered samples by chance, but only a few of them.
-        shared if is_named or is_distinct or 2 * shared > len(cells) else 0,
-        names.means(names.SAMPLE_ID, name) and is_distinct,
+        shared + len(set(cells) & set(samples))
+        if is_named or is_distinct or 2 * shared > len(cells) or patient_of(cells[0])
+        else 0,
+        names.means(names.SAMPLE_ID, name) and (is_distinct or "submitter" in name),
         any(cells) and not names.is_row_counter(name, cells),
         is_named and is_distinct,
     )
 
 
-def _by_barcode(sheet: pd.DataFrame, id_name: str, samples: Collection[str]) -> pd.DataFrame:
+def _by_barcode(sheet: pd.DataFrame, id_name: str, request: Request) -> pd.DataFrame:
     """Give each TCGA sample its patient's row, if the sheet lists patients."""
-    patients = {
-        sample: match[0]
-        for sample in sorted(samples)
-        if (match := _TCGA_PATIENT.match(sample)) and match[0] in sheet.index
-    }
-    if not patients or names.overlap(sheet.index, samples):
+    ids = sorted(request.samples)
+    patients = {name: patient_of(name) for name in ids if patient_of(name) in sheet.index}
+    if not patients or sheet.index.isin(ids).any():
         return sheet
+    request.notes.append(f"{len(patients):,} barcodes were matched to their patients' rows.")
     rows = sheet.loc[list(patients.values())].reset_index(names=id_name or "patient")
     return rows.set_axis(pd.Index(list(patients), name="sample"))
 
@@ -146,7 +177,7 @@ def _typed(sheet: pd.DataFrame, decimal: str | None, sep: str | None) -> pd.Data
     for name, column in sheet.items():
         cells = pa.array(column, pa.large_string())
         mark = decimal or numbers.proven_mark(cells) or file_mark
-        with explained(before=f"column {quoted(name)}: "):
+        with explained(before=f"column {some([name])}: "):
             columns[name] = _typed_column(column.astype(str), cells, mark, sep)
     return pd.DataFrame(columns, index=sheet.index)
 
@@ -162,8 +193,8 @@ def _typed_column(text: pd.Series, cells: pa.Array, mark: str | None, sep: str |
         if (~unreadable & ~missing).any():
             first = unreadable.argmax()
             warn(
-                f"Column {quoted(text.name)} is read as text, because sample "
-                f"{quoted(text.index[first])} has {quoted(text.iloc[first])} among numbers."
+                f"Column {some([text.name])} is read as text, because sample "
+                f"{some([text.index[first]])} has {some(text.iloc[first])} among numbers."
             )
     text = text.mask(text.isin(numbers.MISSING))
     if text.isna().all():
@@ -173,5 +204,5 @@ def _typed_column(text: pd.Series, cells: pa.Array, mark: str | None, sep: str |
         return truths
     labels = text.dropna().drop_duplicates()
     if len(twins := labels[labels.str.casefold().str.rstrip(".").duplicated(keep=False)]):
-        warn(f"Column {quoted(text.name)} has {some(twins)}, which count as different values.")
+        warn(f"Column {some([text.name])} has {some(twins)}, which count as different values.")
     return text

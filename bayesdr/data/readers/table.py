@@ -1,39 +1,50 @@
 """Find the table in a grid: its header and body, without titles, comments and footnotes."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_low
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import option
 from bayesdr.data.readers import names, numbers
-from bayesdr.data.readers.grid import Grid
-from bayesdr.data.readers.messages import option, quoted
+from bayesdr.data.readers.grid import Grid, Places
+from bayesdr.data.readers.request import Request, some, warn
 
-_MOST_HEADER_ROWS = 30
+MOST_HEADINGS = 30
 _NO_TABLE = "it has no table with a header, two or more columns and at least one row."
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Column names over rows of a grid. `n_labels` counts the leading columns that the format
-    says are not values, if it says so."""
+    """Column names over rows of a grid, and whatever is known of the columns' roles."""
 
     grid: Grid
     header: list[str]
     rows: Array
-    n_labels: int | None = None
+    ids: int | None = None  # the column that names the rows
+    values: dict[int, str] = field(default_factory=dict)  # the columns of values, and their names
+    samples: int | None = None  # in a long table, the column of sample ids
+    genes_in_rows: bool = True
+    scale: str | None = None
+    missing: float = np.nan  # a number that stands for no value
 
     def column(self, column: int) -> list[str]:
         return self.grid.column(column, self.rows)
 
+    def cells(self, columns: Places) -> pd.DataFrame:
+        cells = self.grid.block(self.rows, columns).to_numpy(zero_copy_only=False)
+        headings = [self.header[column] for column in columns]
+        return pd.DataFrame(cells.reshape(len(self.rows), -1), columns=headings, dtype=str)
+
     @cached_property
     def probe(self) -> Array:
         """Evenly spread rows, enough to tell what the columns hold."""
-        count = min(len(self.rows), max(200_000 // len(self.header), 10))
+        count = min(len(self.rows), max(30_000 // len(self.header), 10))
         return self.rows[np.linspace(0, len(self.rows) - 1, count).astype(int)]
 
     def holds_words(self) -> Array:
@@ -43,57 +54,52 @@ class Table:
         return lead.reshape(len(self.probe), -1).sum(axis=0) > 0
 
 
-def table_at(grid: Grid, header_row: int, rows: Array, n_labels: int | None = None) -> Table:
-    """The table with this header over these rows, each of which must fit it."""
+def table_at(grid: Grid, header_row: int, rows: Array | None = None) -> Table:
+    """The table with this header, over these rows or else all that follow."""
     header = grid.row(header_row)
     header[0] = header[0].removeprefix("#").strip()
-    rows = rows if n_labels else _without_remarks(grid, rows, len(header))
+    rows = _without_remarks(grid, header_row + 1, len(header)) if rows is None else rows
     if not len(rows):
         raise ValueError(_NO_TABLE)
-    usual_width = np.bincount(grid.widths[rows]).argmax()
-    reach = grid.reaches[rows].max()
+    usual_width, reach = np.bincount(grid.widths[rows]).argmax(), grid.reaches[rows].max()
     if usual_width == grid.widths[header_row] + 1 and reach > len(header):
         header = ["", *header]  # R's write.table gives the row names no heading
     elif usual_width <= grid.widths[header_row]:
         header += [""] * (min(reach, grid.widths[header_row]) - len(header))
-    misfit = (grid.widths[rows] < len(header)) | (grid.reaches[rows] > len(header))
-    if misfit.any():
-        row = rows[misfit.argmax()]
-        raise ValueError(
-            f"line {grid.lines[row]} has {grid.widths[row]} cells, but the header on line "
-            f"{grid.lines[header_row]} has {len(header)}. Mend that line, or if the file is "
-            f"whole, set {option('sep')} or {option('header_row')}."
-        )
-    if len(header) < 2:
+    if len(header) < 2 and reach < 2:
         raise ValueError(f"{_NO_TABLE} If it does, name the separator with {option('sep')}.")
-    return Table(grid, header, rows, n_labels)
+    return _fitted(Table(grid, header, rows))
 
 
-def _without_remarks(grid: Grid, rows: Array, width: int) -> Array:
-    """Leave out comments, ruled lines, and a heading or footnote that stands alone on its line."""
-    first = grid.block(rows, [0])
-    alone = (grid.reaches[rows] == 1) & (width > 1)
+def _fitted(table: Table) -> Table:
+    grid, rows, width = table.grid, table.rows, len(table.header)
+    is_short = (grid.widths[rows] < width) & (grid.sep is not None)
+    for row in rows[is_short | (grid.reaches[rows] > width)]:
+        raise ValueError(
+            f"line {grid.lines[row]} has {grid.widths[row]} cells, but the table has {width} "
+            f"columns. Mend that line, or if the file is whole, set {option('sep')} or "
+            f"{option('header_row')}."
+        )
+    return table
+
+
+def _without_remarks(grid: Grid, start: int, width: int) -> Array:
+    """The rows from `start` on, but for comments, ruled lines, lone headings and footnotes."""
+    first, reaches = pa.array(grid.firsts[start:], pa.string()), grid.reaches[start:]
     remark = numbers.matches(first, r"^(# |-{3,}$|={3,}$)")
-    remark |= numbers.matches(first, "^#") & (grid.reaches[rows] < width)
-    remark |= alone & numbers.matches(first, r"^[*`]|:\s|\s.*(\s|\D$)")
-    return rows[~remark]
+    remark |= numbers.matches(first, "^#") & (reaches < width)
+    remark |= (reaches == 1) & (width > 1) & numbers.matches(first, r"^[*`]|:\s|\s.*(\s|\D$)")
+    return np.flatnonzero(~remark) + start
 
 
-def _below(grid: Grid, row: int) -> Array:
-    return np.arange(row + 1, len(grid))
-
-
-def _row_on_line(grid: Grid, header_row: int) -> int:
-    rows = np.flatnonzero(grid.lines == header_row)
-    if not len(rows):
+def first_row(grid: Grid, header_row: int | None) -> int:
+    """The header that the user names, or the first row that spans the table."""
+    if header_row is not None:
+        for row in np.flatnonzero(grid.lines == header_row):
+            return int(row)
         raise ValueError(f"line {header_row}, given as {option('header_row')}, is blank or absent.")
-    return int(rows[0])
-
-
-def _first_full_row(grid: Grid) -> int:
-    """The first row that spans the table, and so is no title or comment."""
-    rows = np.flatnonzero(~numbers.matches(grid.block(np.arange(len(grid)), [0]), "^[#!]"))
-    usual = median_low(grid.reaches[rows[len(rows) // 3 :]]) if len(rows) else 0
+    rows = np.flatnonzero(~numbers.matches(pa.array(grid.firsts), "^[#!]"))
+    usual = median_low(grid.reaches[rows[len(rows) // 3 :]].tolist()) if len(rows) else 0
     for row in rows[:200]:
         n_filled = np.count_nonzero(grid.row(row))
         is_full = grid.reaches[row] >= max(usual, 2) and 2 * n_filled >= usual
@@ -103,131 +109,125 @@ def _first_full_row(grid: Grid) -> int:
     raise ValueError(f"{_NO_TABLE} If it does, set {option('sep')} or {option('header_row')}.")
 
 
-def _header_above(grid: Grid, first_data: int) -> Table | None:
-    """The table under the row before, if that is ``#gene,a,b``, or R's heading of one column."""
-    if (row := first_data - 1) < 0:
-        return None
-    name, reach = grid.row(row)[0], grid.reaches[first_data]
+def _is_under_header(grid: Grid, row: int) -> bool:
+    """Whether the row before is ``#gene,a,b``, or R's heading of one column."""
+    name, reach = grid.firsts[row - 1], grid.reaches[row]
     if name.startswith("#"):
-        is_header = grid.reaches[row] >= reach
-    else:
-        is_header = grid.widths[row] == 1 and reach == 2 and " " not in name
-    return table_at(grid, row, _below(grid, row)) if is_header else None
+        return row > 0 and grid.reaches[row - 1] >= reach
+    return row > 0 and grid.widths[row - 1] == 1 and reach == 2 and " " not in name
 
 
-def _no_header(grid: Grid, row: int) -> ValueError:
+def _unclear_header(grid: Grid, row: int, doubt: str) -> ValueError:
     return ValueError(
-        f"line {grid.lines[row]}, which starts with {quoted(grid.row(row)[0])}, looks like data, "
-        f"not column names. Add a header, or if it is one, give "
-        f"{option('header_row', int(grid.lines[row]))}."
+        f"line {grid.lines[row]}, which starts with {some(grid.firsts[row])}, {doubt}; if it "
+        f"is the header, give {option('header_row', int(grid.lines[row]))}."
     )
 
 
-def find_matrix(grid: Grid, header_row: int | None, samples: Collection[str], name: str) -> Table:
+def find_matrix(grid: Grid, request: Request, name: str) -> Table:
     """A table of numbers. A file of genes and counts with no header is one sample, `name`."""
-    first = _first_full_row(grid) if header_row is None else _row_on_line(grid, header_row)
+    first = first_row(grid, request.header_row)
     width = int(grid.reaches[first:].max())
     lower = Table(grid, [""] * width, np.arange((first + len(grid)) // 2, len(grid)))
-    values = np.flatnonzero(~lower.holds_words()[1:]) + 1
-    values = values[values < grid.reaches[first]]
+    values = np.flatnonzero(~lower.holds_words()[1 : grid.reaches[first]]) + 1
 
     def is_heading(row: int) -> bool:
         cells = grid.block([row], values)
         has_words = numbers.is_word(cells).sum() > numbers.is_number_like(cells).sum()
-        return has_words or names.means(names.NUMERIC_ID, grid.row(row)[0])
+        return has_words or names.means(names.NUMERIC_ID, grid.firsts[row])
 
-    stop, last = first + 1, min(first + _MOST_HEADER_ROWS, len(grid) - 1)
-    while stop < last and is_heading(stop):
+    stop = first + 1
+    while stop < min(first + MOST_HEADINGS, len(grid) - 1) and is_heading(stop):
         stop += 1
-    if header_row is not None:
-        return table_at(grid, first, _below(grid, stop - 1))
     if stop > first + 1:
-        return table_at(grid, _row_of_ids(grid, range(first, stop), values), _below(grid, stop - 1))
-    if width == 2:
-        _check_first_count(grid, first)
-    if not len(values) or _names_columns(grid, first, values, lower.probe, samples):
-        return table_at(grid, first, _below(grid, first))
-    if table := _header_above(grid, first):
-        return table
-    if width > 2:
-        raise _no_header(grid, first)
-    rows = _without_remarks(grid, _below(grid, first - 1), width)
-    if (short := grid.widths[rows] < 2).any():
-        raise ValueError(f"line {grid.lines[rows[short.argmax()]]} has a gene but no count.")
-    return Table(grid, ["gene", name], rows, n_labels=1)
+        ids = first if request.header_row else _row_of_ids(grid, range(first, stop), values)
+        others = [str(grid.lines[row]) for row in range(first, stop) if row != ids]
+        request.notes.append(f"Left out as labels or units: line {', '.join(others)}.")
+        return table_at(grid, ids, _without_remarks(grid, stop, grid.reaches[ids]))
+    tallies = names.meaning("nofeature", grid.firsts[-9:])
+    if tallies and width == 2 and not request.header_row:
+        _check_first_count(grid, first - 1 if first and grid.widths[first - 1] == 2 else first)
+    if request.header_row or not len(values) or _names_columns(lower, first, values, request):
+        return table_at(grid, first)
+    if _is_under_header(grid, first):
+        return table_at(grid, first - 1)
+    rows = _without_remarks(grid, first, width)
+    if names.key(grid.firsts[first]) == "nunmapped" and width == 4:  # STAR writes no header
+        return _fitted(Table(grid, ["gene", "unstranded", "forward", "reverse"], rows))
+    if width > 2 and not tallies:
+        raise _unclear_header(grid, first, "looks like data, not column names. Add a header")
+    # Nor does htseq-count, whose tallies leave the columns of gene attributes empty.
+    tally = grid.row(range(len(grid))[-9:][tallies[0]]) if tallies else ["", name]
+    counts = {j: name for j, cell in enumerate(tally) if j and cell}
+    if len(counts) > 1:
+        warn(f"{some(name)} has no header, so its {len(counts)} samples go by position.")
+        counts = dict.fromkeys(counts, "")
+    header = [counts.get(j, f"attribute {j}") for j in range(width)]
+    return _fitted(Table(grid, header, rows, ids=0, values=counts))
 
 
-def _check_first_count(grid: Grid, first: int) -> None:
-    """htseq-count writes no header, so a first gene without a number must not pass for one."""
-    if "nofeature" not in map(names.key, grid.column(0, np.arange(len(grid))[-5:])):
-        return
-    row = first - 1 if first and grid.widths[first - 1] == 2 else first
-    name, count = grid.row(row)[0], grid.block([row], [1])
+def _check_first_count(grid: Grid, row: int) -> None:
+    name, count = grid.firsts[row], grid.block([row], [1])
     is_name = re.fullmatch(r"[^\s#!]+", name) and not names.heads_ids(name)
     if is_name and not numbers.is_number_like(count).all() and count[0].as_py() != "NA":
-        raise ValueError(
-            f"line {grid.lines[row]}, which starts with {quoted(name)}, may be a gene without a "
-            "count. Mend it, or remove it if it is a title; if it is the header, give "
-            f"{option('header_row', int(grid.lines[row]))}."
-        )
+        raise _unclear_header(grid, row, "may be a gene without a count. Mend it, or remove it")
 
 
 def _row_of_ids(grid: Grid, headings: range, values: Array) -> int:
     """Of several rows of headings (groups, ids, units), the one that tells the columns apart."""
     cells = {row: grid.block([row], values).to_pylist() for row in headings}
     distinct = [row for row in headings if len(set(cells[row]) - {""}) == len(values)]
-    if distinct and names.means(names.IDENTIFIER, grid.row(distinct[-1])[0]):
+    if len(distinct) == 1 or (
+        distinct and names.means(names.IDENTIFIER, grid.firsts[distinct[-1]])
+    ):
         return distinct[-1]
-    if len(distinct) != 1:
-        raise ValueError(
-            f"lines {grid.lines[headings[0]]} to {grid.lines[headings[-1]]} all look like column "
-            f"names. Say which one is the header with {option('header_row')}."
-        )
-    return distinct[0]
+    raise ValueError(
+        f"lines {grid.lines[headings[0]]} to {grid.lines[headings[-1]]} all look like column "
+        f"names. Say which one is the header with {option('header_row')}."
+    )
 
 
 def _heads_ids(cells: list[str]) -> bool:
-    return not cells[0] or any(names.means(names.IDENTIFIER, cell) for cell in cells)
+    return not cells[0] or bool(names.meaning(names.IDENTIFIER, cells))
 
 
-def _names_columns(
-    grid: Grid, row: int, values: Array, body: Array, samples: Collection[str]
-) -> bool:
+def _names_columns(body: Table, row: int, values: Array, request: Request) -> bool:
     """Whether a row is a header, allowing for samples that are named by numbers."""
+    grid, whole = body.grid, r"^-?\d*$|^NA$"
     corner, cells = grid.row(row)[:2], grid.block([row], values)
-    if numbers.is_word(cells).any() or grid.widths[row] < np.median(grid.widths[body]):
+    if numbers.is_word(cells).any() or grid.widths[row] < np.median(grid.widths[body.probe]):
         return True
     if _heads_ids(corner) or names.means(names.DESCRIPTION, corner[0]):
         return True
-    ids, whole = cells.to_pylist(), r"^-?\d*$|^NA$"
-    if len(set(ids)) < max(len(ids), 2):
+    if len(ids := set(cells.to_pylist())) < max(len(cells), 2):
         return False
-    unlike_body = not numbers.matches(grid.block(body, values), whole).all()
-    named = names.overlap(ids, samples) == len(ids)
+    unlike_body = not numbers.matches(grid.block(body.probe, values), whole).all()
+    named = names.overlap(ids, request.samples) == len(ids)
     return bool(named or (unlike_body and numbers.matches(cells, whole).all()))
 
 
-def find_sheet(grid: Grid, header_row: int | None) -> Table:
-    """A table of words and numbers, with one row per sample."""
+def find_sheet(grid: Grid, header_row: int | None, needs_header: bool = True) -> Table:
+    """A table of words and numbers, with one row per sample or gene."""
+    first = first_row(grid, header_row)
     if header_row is not None:
-        first = _row_on_line(grid, header_row)
-        return table_at(grid, first, _below(grid, first))
-    first = _first_full_row(grid)
+        return table_at(grid, first)
     # Lines such as "Exported by, the lab" span a narrow table too, but a blank line ends them.
-    for row in range(first + 1, min(first + _MOST_HEADER_ROWS, len(grid) - 2)):
-        if grid.lines[row] > grid.lines[row - 1] + 1:
-            if _heads_ids(grid.row(row)) and _is_second_header(grid, row, first):
-                first = row
-            break
+    gaps = np.flatnonzero(
+        np.diff(grid.lines[first : min(first + MOST_HEADINGS, len(grid) - 2)]) > 1
+    )
+    for row in gaps[:1] + first + 1:
+        first = row if _heads_ids(grid.row(row)) and _is_second_header(grid, row, first) else first
     likeness = _like_rows_below(grid, first).mean()
-    if likeness >= 0.5 and (table := _header_above(grid, first)):
-        return table
+    if likeness >= 0.5 and _is_under_header(grid, first):
+        return table_at(grid, first - 1)
     if likeness >= (0.75 if _heads_ids(grid.row(first)) else 0.5):
-        raise _no_header(grid, first)
+        if needs_header:
+            raise _unclear_header(grid, first, "looks like data, not column names. Add a header")
+        header = [f"column {j + 1}" for j in range(grid.reaches[first:].max())]
+        return Table(grid, header, np.arange(first, len(grid)))
     has_gaps = "" in grid.row(first)[1:] and first + 3 < len(grid)
-    if has_gaps and _is_second_header(grid, first + 1, first):
-        first += 1  # the row above names groups of columns
-    return table_at(grid, first, _below(grid, first))
+    names_groups = has_gaps and _is_second_header(grid, first + 1, first)
+    return table_at(grid, first + 1 if names_groups else first)
 
 
 def _is_second_header(grid: Grid, row: int, first: int) -> bool:
@@ -237,12 +237,8 @@ def _is_second_header(grid: Grid, row: int, first: int) -> bool:
 
 def _like_rows_below(grid: Grid, row: int) -> Array:
     """For each cell, whether its column repeats it further down, any digits aside."""
-    rows, alike = _below(grid, row)[:200], []
+    rows, alike = range(row, len(grid))[:200], []
     for column, cell in enumerate(grid.row(row)[:50]):
-        shapes = {_shape(text) for text in grid.column(column, rows)}
-        alike.append(bool(cell) and (cell in numbers.MISSING or _shape(cell) in shapes))
+        shape, *below = (re.sub(r"[-+]?\d[\d.,]*", "0", text) for text in grid.column(column, rows))
+        alike.append(bool(cell) and (cell in numbers.MISSING or shape in below))
     return np.array(alike)
-
-
-def _shape(text: str) -> str:
-    return re.sub(r"[-+]?\d[\d.,]*", "0", text)
