@@ -18,6 +18,8 @@ GENOME_WIDE = 2000
 LEAST_INTENSITY = 10_000
 # The share of values that may contradict a reading, as slips.
 SLIPS = 0.002
+# A wild value that occurs more often is a code.
+MOST_TIED_SLIPS = 3
 
 
 def guess_scale(seen: Array, whole_rows: Array, declared: str | None) -> str:
@@ -39,7 +41,7 @@ def guess_scale(seen: Array, whole_rows: Array, declared: str | None) -> str:
         if not large:
             return _small_whole_numbers(seen)
         if np.quantile(positive, 0.01) > LEAST_INTENSITY or _zeros_stand_apart(seen):
-            return "intensities"
+            return "intensities" if _skewed(positive) else "as_is"
         return "counts" if np.median(_dispersions(seen)[1]) > 0.7 else "as_is"
     if not (large and _skewed(positive)):
         return "as_is"
@@ -127,13 +129,16 @@ def _small_whole_numbers(seen: Array) -> str:
 
 def missing_code(seen: Array) -> float | None:
     """A whole number that recurs far outside all other values, such as −999, or 0 among logs."""
+    seen = seen[:, np.fmax.reduce(seen, axis=0) > np.fmin.reduce(seen, axis=0)]
     values = seen[~np.isnan(seen)]
     if not values.size:
         return None
     for code in (values.min(), values.max()):
         others = values[values != code]
-        if code != round(code) or not 2 <= len(values) - len(others) < len(values):
+        if code != round(code) or len(values) - len(others) <= MOST_TIED_SLIPS:
             continue
+        if code == 0 and (seen == 0).any(axis=0).sum() <= MOST_TIED_SLIPS:
+            continue  # a few genes that are switched off
         low, high = others.min(), others.max()
         if not ((others > low) & (others < high)).any():
             continue

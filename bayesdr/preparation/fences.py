@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayesdr._util.arrays import Array
+from bayesdr.preparation.evidence import MOST_TIED_SLIPS
 from bayesdr.preparation.logs import few_per_sample
 from bayesdr.preparation.steps import Batch, Step
 
@@ -97,8 +98,12 @@ def _ends(part: Array) -> Array:
     counts = np.full(len(ordered), len(part))
     gappy = np.isnan(ordered[:, -1])
     counts[gappy] -= np.isnan(ordered[gappy]).sum(axis=1)
-    places = np.array(np.broadcast_arrays(0, 1, counts - 2, counts - 1)).clip(0, len(part) - 1)
-    return np.vstack([ordered[np.arange(len(ordered)), places], counts]).astype(float)
+    # A slip such as −999 may have been made more than once in a gene.
+    ties = (ordered[:, : MOST_TIED_SLIPS + 1] == ordered[:, :1]).sum(axis=1)
+    second = np.where((ties <= MOST_TIED_SLIPS) & (counts >= FEWEST_VALUES * ties), ties, 1)
+    places = np.array(np.broadcast_arrays(0, second, counts - 2, counts - 1))
+    ends = ordered[np.arange(len(ordered)), places.clip(0, len(part) - 1)]
+    return np.vstack([ends, counts]).astype(float)
 
 
 def _is_zero(values: Array, zero: float) -> Array:

@@ -49,7 +49,7 @@ class Fill(Step):
             _in_excess(genes.share, background, n_samples),
             _cut_off(genes.share, background, n_samples),
         )
-        low = low_gaps / np.maximum(genes.share, 1 / n_samples)
+        low = np.where(genes.share < 1, low_gaps / np.maximum(genes.share, 1 / n_samples), 0)
         # A deviation from few values is unreliable, so the typical gene's counts as two more.
         n_values = (1 - genes.share) * n_samples
         variance = (n_values * genes.sd**2 + 2 * np.median(background.sd) ** 2) / (n_values + 2)

@@ -93,11 +93,15 @@ def panel_positions(panel: Any, genes: dict[str, pd.Index]) -> dict[str, Array]:
     A name means that gene in every block that has it. "block:gene", a (block, gene) pair or a
     dict of names by block means it in one.
     """
+    if isinstance(panel, str):
+        panel = [panel]
     if isinstance(panel, Mapping):
         panel = [(block, gene) for block, names in panel.items() for gene in names]
     if ONLY_BLOCK not in genes:
         panel = [":".join(map(str, gene)) if isinstance(gene, tuple) else gene for gene in panel]
     wanted = pd.Index(panel).unique()
+    if wanted.empty:
+        raise ValueError("genes must name columns of X; it is empty.")
     chosen, lacking = {}, np.ones(len(wanted), bool)
     for block, names in genes.items():
         found = positions(wanted, names)
@@ -107,6 +111,6 @@ def panel_positions(panel: Any, genes: dict[str, pd.Index]) -> dict[str, Array]:
         lacking &= found < 0
         if (found >= 0).any():
             chosen[block] = pd.unique(found[found >= 0])
-    if lacking.any() or not chosen:
+    if lacking.any():
         raise ValueError(f"genes must name columns of X; it lacks {listed(wanted[lacking])}.")
     return chosen

@@ -95,7 +95,7 @@ def as_matrix(X: Any) -> Matrix:
         if genes.nlevels > 1:
             genes = pd.Index(["|".join(map(str, names)) for names in genes])
     elif hasattr(X, "obs_names"):
-        samples, genes, obs = X.obs_names, X.var_names, X.obs
+        samples, genes, obs = X.obs_names, X.var_names, getattr(X, "obs", None)
         X = X.X.to_memory() if hasattr(X.X, "to_memory") else X.X
     if len(getattr(X, "shape", ())) == 2:
         check_size(X.shape, held=isinstance(X, np.ndarray))

@@ -80,7 +80,7 @@ def _notes(block: Block, batch: Batch) -> list[str]:
     if rows.size:
         notes.append(
             f"{counted(rows.size, 'value')} far outside the gene's range "
-            f"{'was' if rows.size == 1 else 'were'} treated as missing, in "
+            f"{'was' if rows.size == 1 else 'were'} treated as missing, in gene "
             f"{joined(block.genes[np.unique(columns)], 5)}."
         )
     if batch.gaps is not None and (n_gaps := batch.gaps.sum() - rows.size):

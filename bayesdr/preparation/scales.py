@@ -124,7 +124,8 @@ def _read_block(
     if not rows.size:
         raise ValueError("X has no values: all are missing (NaN).")
     faults: dict[int, str] = {}
-    code, notes = missing_code(_spread_of(X, rows)), []
+    genes = _telling_genes(X)
+    code, notes = missing_code(_spread_of(X, rows, genes)), []
     for cohort in pd.unique(cohorts[rows]):
         own = rows[cohorts[rows] == cohort]
         found = broken_samples(X, own, code)
@@ -136,17 +137,26 @@ def _read_block(
                 f"the rest. If they come from another platform, pass {option('cohorts')}."
             )
     sound = np.setdiff1d(rows, list(faults))
-    seen = _spread_of(X, sound)
+    seen = _spread_of(X, sound, genes)
     scale = _read(seen, X[sound[spread_evenly(len(sound), WHOLE_SAMPLES)]], asked, declared)
     if scale.has_libraries:
         faults |= {int(row): "has no reads" for row in rows[totals(X)[rows] == 0]}
     return scale, faults, _notes(scale, seen) + notes
 
 
-def _spread_of(X: Array, rows: Array) -> Array:
-    """Enough of these samples and of the genes to judge the scale by."""
+def _telling_genes(X: Array) -> Array:
+    """Enough genes to judge the scale by, with those that hold the least and the greatest value."""
+    genes = np.arange(X.shape[1])[spread_evenly(X.shape[1], MOST_GENES)]
+    if len(genes) == X.shape[1]:
+        return genes
+    least, greatest = np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
+    return np.union1d(genes, [np.nanargmin(least), np.nanargmax(greatest)])
+
+
+def _spread_of(X: Array, rows: Array, genes: Array) -> Array:
+    """These genes in enough of these samples."""
     rows = rows[spread_evenly(len(rows), MOST_SAMPLES)]
-    return np.asarray(X[rows, spread_evenly(X.shape[1], MOST_GENES)], dtype=float)
+    return np.asarray(X[np.ix_(rows, genes)], dtype=float)
 
 
 def _asked(scale: Any, blocks: list[str]) -> dict[str, str]:

@@ -16,6 +16,16 @@ def test_a_matrix_too_large_for_memory_is_refused_before_it_is_made():
         as_matrix(scipy.sparse.csr_array((150_000, 4_000_000)))
 
 
+def test_an_anndata_and_its_raw_counts():
+    anndata = pytest.importorskip("anndata")
+    frame = pd.DataFrame(np.arange(6.0).reshape(2, 3), ["a", "b"], ["g", "h", "i"])
+    data = anndata.AnnData(frame)
+    data.raw = data
+    matrix = as_matrix(data[:, :2].raw)
+    assert list(matrix.samples) == ["a", "b"]
+    assert_allclose(matrix.values, frame)
+
+
 @pytest.mark.parametrize(
     ("wanted", "given", "expected"),
     [

@@ -184,6 +184,20 @@ def test_a_wild_value_is_set_aside_in_training_and_in_a_new_sample(wild, n, p):
     assert new.X[3, 2] == clean.mean[2]
 
 
+@pytest.mark.parametrize(("wild", "times"), [(-999, 2), (0, 3), (-999, 10)])
+def test_a_slip_that_is_repeated_in_one_of_many_genes(wild, times):
+    X = logs(np.random.default_rng(0), 40, 9000)
+    X[:times, 8003] = wild
+    _, prepared, _ = learn(X)
+    assert prepared.gaps.sum() == prepared.gaps[:times, 8003].sum() == times
+
+
+def test_genes_that_are_switched_off_keep_their_zeros():
+    X = logs(np.random.default_rng(0)) + 10
+    X[:, :5], X[:30, 9] = 0, 0
+    assert learn(X)[1].X is X
+
+
 def test_rare_markers_mutations_and_shifted_samples_are_not_wild():
     rng = np.random.default_rng(0)
     X = logs(rng, 200)
