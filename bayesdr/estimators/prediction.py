@@ -1,11 +1,16 @@
 """From prepared samples to draws of the linear predictor η."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayesdr._util.arrays import Array
+from bayesdr.estimators import caution
 from bayesdr.estimators.fit import Fit
-from bayesdr.estimators.new_samples import NewSamples
-from bayesdr.glm import Inputs, Posterior
+from bayesdr.estimators.new_samples import NewSamples, with_far_covariates
+from bayesdr.estimators.profiling import feature_slopes, features_of, profile_of
+from bayesdr.estimators.site import Site
+from bayesdr.glm import Inputs, Posterior, RandomIntercept
 from bayesdr.glm.predictive import Predictive
 from bayesdr.reduction.base import Projection
 from bayesdr.responses import Response
@@ -15,9 +20,15 @@ LEAST_RELIABILITY = 0.25
 
 
 def inputs_of(fit: Fit, new: NewSamples) -> Inputs:
-    """What η is a function of, with the terms of the reduction fitted to all training samples."""
-    terms = fit.terms(fit.reduction.projection(new.X, new.covariates))
-    return Inputs(terms, new.covariates, new.table)
+    """What η is a function of: the terms of the whole reduction, or of the site's version of it."""
+    site = _site(fit, new)
+    projection = (site and site.projection) or fit.reduction.projection
+    terms = fit.terms(projection(new.X, new.covariates))
+    if site is not None and new.encoding is not None:
+        centre = profile_of(fit, new.encoding).mean[: fit.terms.centre.size]
+        centre = centre.reshape(fit.terms.centre.shape)
+        terms = centre + site.slope * (terms - centre)
+    return Inputs(terms, new.covariates, new.table, new.cohorts)
 
 
 def predictive(
@@ -27,12 +38,63 @@ def predictive(
     spread: bool = False,
     n_draws: int = PREDICTIVE_DRAWS,
 ) -> Predictive:
-    """For new samples. `spread` adds the reduction's own uncertainty."""
-    posterior = fit.posterior.thin(n_draws)
-    eta = posterior.eta(inputs_of(fit, new))
-    if not spread:
-        return Predictive(posterior, eta)
-    return Predictive(posterior, eta, _errors(fit, response, posterior, new.X, new.covariates))
+    """For new samples. `spread` adds the reduction's own uncertainty.
+
+    Samples that are unlike the training data, or lack a block, are held back; see `caution`.
+    """
+    site = _site(fit, new)
+    posterior = posterior_at(site, fit.posterior.thin(n_draws))
+    new, explained = caution.with_blocks_made_up(fit, with_far_covariates(fit, new))
+    inputs, trust, doubt = caution.held_back(fit, new, inputs_of(fit, new), explained)
+    eta = posterior.eta(inputs)
+    errors = np.zeros(())
+    if spread:
+        errors = _errors(fit, response, posterior, new.X, new.covariates)
+        errors *= (trust * (site.slope if site else 1.0)).reshape(-1, *[1] * (eta.ndim - 2))
+    if site is not None:
+        eta, site_errors = _at_site(fit, site, new, inputs, eta)
+        errors = errors + site_errors
+    if doubt is not None:
+        eta += doubt.noise(fit, new, len(eta)).reshape(eta.shape)
+    return Predictive(posterior, eta, errors if spread else None)
+
+
+def posterior_at(site: Site | None, posterior: Posterior) -> Posterior:
+    """A site on another platform has a level of its own, in place of a training cohort's."""
+    by_cohort = [
+        part
+        for part in posterior.components
+        if isinstance(part, RandomIntercept) and not part.column
+    ]
+    if site is None or site.projection is None or not by_cohort:
+        return posterior
+    level = posterior.draws["intercept"] + posterior.draws["cohort_effect"].mean(axis=2)
+    others = [part for part in posterior.components if part is not by_cohort[0]]
+    return replace(posterior, components=others, draws=posterior.draws | {"intercept": level})
+
+
+def _site(fit: Fit, new: NewSamples) -> Site | None:
+    return None if new.encoding is None else fit.site
+
+
+def _at_site(
+    fit: Fit, site: Site, new: NewSamples, inputs: Inputs, eta: Array
+) -> tuple[Array, Array]:
+    """η at the site, and the errors that only its intervals are to carry.
+
+    For classes, the site's slope and offset were fitted to probabilities that are averaged over
+    the errors already. To average over them again would make the model too timid.
+    """
+    assert new.encoding is not None
+    gene_part = (features_of(inputs) - profile_of(fit, new.encoding).mean) @ feature_slopes(fit)[0]
+    errors = site.errors(np.broadcast_to(gene_part, (len(eta), *gene_part.shape)))
+    errors, eta = errors.reshape(eta.shape), eta + site.offset.reshape(eta.shape[2:])
+    if not len(new.encoding.response.levels):
+        return eta + errors, np.zeros(eta.shape)
+    if site.projection is None:
+        return eta, errors
+    mean = np.repeat(eta.mean(axis=0, keepdims=True), len(eta), axis=0)
+    return mean, errors + eta - mean
 
 
 def out_of_fold(fit: Fit, response: Response, spread: bool = False) -> Predictive:

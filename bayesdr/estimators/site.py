@@ -1,0 +1,45 @@
+"""What `adapt` learned about a cohort, for one response."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri
+
+from bayesdr._util.arrays import Array
+from bayesdr.reduction.base import Projection
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """In this cohort η is  (the rest of η) + slope × (the genes' part of η) + offset + noise.
+
+    Attributes
+    ----------
+    projection : the cohort's own map from aligned genes to the reduction's columns. It is None
+        for a cohort on the training platform, which keeps the reduction's.
+    offset : one for each column of η.
+    covariance : of the errors in (log slope, offset).
+    noise : the deviation in η of what the genes told in training, and do not tell here.
+    notes : what was done, in sentences.
+    """
+
+    projection: Projection | None
+    slope: float
+    offset: Array
+    covariance: Array
+    noise: float = 0.0
+    notes: list[str] = field(default_factory=list)
+
+    def errors(self, gene_part: Array) -> Array:
+        """Draws of the error in η, given its genes' part as draws × samples × columns.
+
+        Every sample gets the same draws, so that its prediction depends on no other.
+        """
+        count, rng = len(gene_part), np.random.default_rng(1)
+        quantiles = ndtri((np.arange(count) + 0.5) / count)
+        normal = rng.permuted(np.tile(quantiles, (len(self.covariance) + 1, 1)), axis=1).T
+        variances, axes = np.linalg.eigh(self.covariance)
+        drawn = normal[:, 1:] * np.sqrt(np.maximum(variances, 0)) @ axes.T
+        factor = np.exp(drawn[:, 0]) / np.exp(drawn[:, 0]).mean()
+        level = drawn[:, 1:] + self.noise * normal[:, :1]
+        return (factor - 1)[:, None, None] * gene_part + level[:, None]
