@@ -77,7 +77,7 @@ def read_study(files: Files, given: dict[str, Any]) -> tuple[Aligned, Kind]:
         kind,
         cohorts=None if cohorts is None else sheet[cohorts],
         scale=chosen_scale(given.get("scale") or "auto", _counts(given)),
-        patients=files.patients[sheet.index] if hasattr(files, "patients") else None,
+        patients=files.patients[sheet.index],
     )
     return _with_absent(data, files, sheet), kind
 
@@ -130,7 +130,7 @@ def _covariates(table: pd.DataFrame, files: Files, given: dict[str, Any]) -> pd.
 
 def _with_absent(data: Aligned, files: Files, sheet: pd.DataFrame) -> Aligned:
     """Add to the reading how the ids were matched, and the samples that it never saw."""
-    findings = [Finding("ids", "", note) for note in getattr(files, "notes", [])]
+    findings = [Finding("ids", "", note) for note in files.notes]
     unwanted = files.sheet.index.difference(sheet.index, sort=False).tolist()
     for which, names in ("the sheet lacks", files.only_in_matrix), ("--leave-out drops", unwanted):
         if names:

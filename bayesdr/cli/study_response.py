@@ -10,9 +10,6 @@ from bayesdr.cli.console import say
 from bayesdr.responses import Kind, kind_of, response_table
 from bayesdr.study.covariates import as_texts
 
-#: The readers add this column to GDC's clinical tables.
-GDC_TIME = "days_to_death_or_last_follow_up"
-
 
 def without_classes(sheet: pd.DataFrame, response: str, classes: tuple[str, ...]) -> pd.DataFrame:
     values = as_texts(sheet[response])
@@ -40,12 +37,7 @@ def read_survival(
             )
         y = pd.DataFrame({time: y[time], "event": happened.astype(float).where(known)})
         meaning = f"{event} = {event_value}"
-    try:
-        y = response_table(y, "survival")
-    except ValueError as error:
-        if GDC_TIME not in sheet or time == GDC_TIME or not y.iloc[:, 0].isna().any():
-            raise
-        raise ValueError(f"{error} This sheet has it: --time {GDC_TIME}.") from None
+    y = response_table(y, "survival")
     say(f"The response is survival: the time is {time}, the event {meaning}.")
     return y
 

@@ -39,6 +39,11 @@ class Association:
         alone = fdtrc(self.df, self.df_left, self.ratios.max()) * len(self.explained)
         return bool(min(alone, self._joint_pvalue()) < level / 2)
 
+    def share(self) -> float:
+        """The share of the columns' variance that the design explains: the adjusted R²."""
+        added = self.df * (self._joint_ratio() - 1)
+        return max(added / (added + self.df + self.df_left), 0.0)
+
     def size(self) -> float:
         """Explained over unexplained variance, Cohen's f², with chance taken off.
 

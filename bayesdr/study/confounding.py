@@ -60,7 +60,7 @@ def share_explained(labels: pd.Series, y: Array, groups: Array) -> float:
     found = association(y[rows], indicators(codes[rows]))
     if found is None or not found.is_clear():
         return 0.0
-    share = found.size() / (1 + found.size())
+    share = found.share()
     return share if share >= NOTABLE_SHARE else 0.0
 
 

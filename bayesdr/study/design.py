@@ -17,7 +17,7 @@ from bayesdr.study.checks import leaving_out, noting
 from bayesdr.study.confounding import gaps_confound, share_explained
 from bayesdr.study.covariates import Covariate
 from bayesdr.study.reading import Finding, Treatment, about_samples
-from bayesdr.study.treatments import treatment_of
+from bayesdr.study.treatments import is_named_like_batch, treatment_of
 
 #: So few groups, whose samples count for so little, are more likely studies than patients.
 FEW_GROUPS, LITTLE_WEIGHT = 20, 0.25
@@ -116,13 +116,13 @@ def _about_batches(data: Aligned, y: Array) -> list[Finding]:
     """Name each covariate with levels, the cohorts and each unused batch, if it follows y."""
     adjusted = "Genes are judged within its levels, which costs power."
     candidates = [
-        (f"Covariate {name!r}", data.covariates[name], adjusted, False)
+        (f"Covariate {name!r}", data.covariates[name], adjusted, is_named_like_batch(name))
         for name, treatment in data.reading.treatments.items()
         if treatment != "slope"
     ]
     if data.cohorts is not None:
         remedy = "Only differences within a cohort can be put down to the response."
-        candidates.append(("The cohort", data.cohorts, remedy, False))
+        candidates.append(("The cohort", data.cohorts, remedy, True))
     for name, column in [] if data.batches is None else data.batches.items():
         how = advice(
             f"give it as a covariate ({option('covariates', name)})",
