@@ -1,13 +1,15 @@
 """How well models predict unseen samples: cross-validation, comparison and model files."""
 
 from bayesdr.evaluation.comparison import Comparison, compare
-from bayesdr.evaluation.result import CrossValidation
+from bayesdr.evaluation.cross_validation import cross_validate
+from bayesdr.evaluation.quick import loo
+from bayesdr.evaluation.result import CrossValidation, Performance
 from bayesdr.evaluation.specs import Spec, load_spec, spec_names
-from bayesdr.evaluation.validation import cross_validate, loo
 
 __all__ = [
     "Comparison",
     "CrossValidation",
+    "Performance",
     "Spec",
     "compare",
     "cross_validate",

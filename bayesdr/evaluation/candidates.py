@@ -1,24 +1,17 @@
-"""From what users call a model to an estimator for their response, and the reference models."""
+"""From what users call a model to an estimator for their response."""
 
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.recipe import Recipe
+from bayesdr.evaluation.references import without_genes
 from bayesdr.evaluation.specs import ESTIMATORS, Spec, mismatch
-from bayesdr.glm.priors import Distribution
-from bayesdr.preparation.inputs import Matrix
 from bayesdr.responses import Kind, Response, kind_of
 from bayesdr.study.study import Aligned, Study, align, as_study
-
-BASE_RATE = "base rate"
-COVARIATES_ONLY = "covariates only"
 
 
 def as_candidate(model: Any) -> Any:
@@ -45,9 +38,15 @@ def kinds_of(model: Any) -> tuple[Kind, ...]:
 
 
 def checked(
-    models: list[Any], X: Any, y: Any, covariates: Any, groups: Any, kind: Kind | None = None
+    models: list[Any],
+    X: Any,
+    y: Any,
+    covariates: Any,
+    groups: Any,
+    cohorts: Any,
+    kind: Kind | None = None,
 ) -> tuple[Aligned, Study]:
-    """The aligned inputs, and the whole study's checked response.
+    """The study's one reading, and its checked response.
 
     Unless it is given, the kind of response is the only one that the models suit, or else the one
     that y looks like.
@@ -56,8 +55,15 @@ def checked(
         raise ValueError(f"kind must be one of {tuple(ESTIMATORS)}, not {kind!r}.")
     suited = {each for model in models for each in kinds_of(model)}
     kind = kind or (suited.pop() if len(suited) == 1 else None)
-    data = align(X, y, covariates, groups, kind)
-    return data, as_study(without_genes(data), None, kind=kind or kind_of(data.y), counts=False)
+    estimators = [model.estimator() if isinstance(model, Spec) else model for model in models]
+    ours = [model for model in estimators if isinstance(model, BayesDR)]
+    if covariates is None:
+        covariates = next((each.covariates for each in ours if each.covariates is not None), None)
+    scales = [model.named_scale for model in ours if model.uses_genes]
+    scale = scales[0] if scales and all(each == scales[0] for each in scales) else "auto"
+    levels = {name for model in ours for part in model.components or [] for name in part.replaces}
+    data = align(X, y, covariates, groups, kind, cohorts=cohorts, scale=scale, as_levels=levels)
+    return data, as_study(without_genes(data), None, kind=kind or kind_of(data.y), scale="as_is")
 
 
 def unsuited(model: Any, response: Response) -> str | None:
@@ -82,27 +88,3 @@ def as_estimator(model: Any, kind: Kind, random_state: int | None) -> Any:
         if value is None and name.split("__")[-1] == "random_state"
     ]
     return estimator.set_params(**dict.fromkeys(unseeded, random_state))
-
-
-def reference(like: Any, kind: Kind) -> BayesDR:
-    """The model without genes. It takes the family and prior of `like`, which are compiled."""
-    if not isinstance(like, BayesDR):
-        like = ESTIMATORS[kind]()
-    like = getattr(like, "settings_", like)
-    prior = Recipe.checked(like).prior
-    family = {
-        k: v
-        for k, v in like.get_params().items()
-        if k in ("link", "positive", "variance", "family")
-    }
-    prior = "stacking" if isinstance(prior, Distribution) else prior
-    return ESTIMATORS[kind]("none", prior=prior, counts=False, draws=500, **family)
-
-
-def without_genes(data: Aligned, covariates: bool = True) -> Aligned:
-    """The samples with one stand-in column for X, which spares preparing the real one."""
-    samples = data.matrix.samples
-    values = np.arange(len(samples), dtype=float)[:, None]
-    matrix = Matrix(values, samples, pd.RangeIndex(1), data.matrix.labelled)
-    kept = data.covariates if covariates else data.covariates.iloc[:, :0]
-    return replace(data, matrix=matrix, covariates=kept)

@@ -13,25 +13,18 @@ from sklearn.base import BaseEstimator, clone
 
 from bayesdr._util.spelling import listed
 from bayesdr.estimators.base import BayesDR
-from bayesdr.evaluation.candidates import (
-    BASE_RATE,
-    COVARIATES_ONLY,
-    as_candidate,
-    as_estimator,
-    checked,
-    reference,
-    unsuited,
-    without_genes,
-)
-from bayesdr.evaluation.result import CrossValidation, summed
+from bayesdr.evaluation.candidates import as_candidate, as_estimator, checked, unsuited
+from bayesdr.evaluation.cross_validation import Trial
+from bayesdr.evaluation.quick import loo
+from bayesdr.evaluation.references import BASE_RATE, COVARIATES_ONLY, quietly
+from bayesdr.evaluation.result import Performance, summed
 from bayesdr.evaluation.specs import ESTIMATORS, Spec
-from bayesdr.evaluation.splitting import make_folds
-from bayesdr.evaluation.validation import held_out, loo, quietly, validate
+from bayesdr.evaluation.verdict import LEVEL, paired_pvalue, signal_pvalue
 from bayesdr.preparation.inputs import DataWarning
 from bayesdr.responses import Kind
 from bayesdr.study.study import Aligned
 
-LEVEL = 0.05
+PERMUTATION, PAIRED = "permutation test", "paired test on the held-out samples"
 
 
 class Comparison(pd.DataFrame):
@@ -41,16 +34,17 @@ class Comparison(pd.DataFrame):
     ----------
     results : each model's `CrossValidation`, by name.
     left_out : the reason for each model that does not suit the response, by name.
-    pvalue : with covariates, the permutation test of whether the genes add to them; else None.
-    tested : the model whose reduction that test used.
+    pvalue : with covariates, that of a test of whether the genes add to them; else None.
+    tested, test : the model that was tested, and how.
     """
 
-    _metadata = ["results", "left_out", "pvalue", "tested"]  # noqa: RUF012
+    _metadata = ["results", "left_out", "pvalue", "tested", "test"]  # noqa: RUF012
 
-    results: dict[str, CrossValidation]
+    results: dict[str, Performance]
     left_out: dict[str, str]
     pvalue: float | None
     tested: str | None
+    test: str
 
     @property
     def genes_add(self) -> bool | None:
@@ -63,10 +57,11 @@ class Comparison(pd.DataFrame):
         notes = [f"Method: {self.results[BASE_RATE].method}."]
         if self.pvalue is not None:
             verdict = "The genes add" if self.genes_add else "No evidence that the genes add"
-            notes.append(
-                f"{verdict} to the covariates (permutation test with {self.tested!r}, "
-                f"p = {self.pvalue:.3f})."
-            )
+            evidence = f"{self.test} with {self.tested!r}, p = {self.pvalue:.3f}"
+            notes.append(f"{verdict} to the covariates ({evidence}).")
+            ours = self.results.get(str(self.tested))
+            if self.genes_add and ours and ours.elpd <= self.results[COVARIATES_ONLY].elpd:
+                notes.append("Yet they add too little for that model to predict better.")
         notes += [f"Left out: {name!r} {reason}" for name, reason in self.left_out.items()]
         own = [name for name in self.results if name not in (BASE_RATE, COVARIATES_ONLY)]
         return notes + [f"{name}: {note}" for name in own for note in self.results[name].notes]
@@ -89,8 +84,10 @@ def compare(
     *,
     covariates: Any = None,
     groups: Any = None,
+    cohorts: Any = None,
     repeats: int = 1,
     kind: Kind | None = None,
+    times: Any = None,
     prob: float = 0.9,
     n_jobs: int | None = None,
     random_state: int | None = 0,
@@ -104,13 +101,26 @@ def compare(
     kind : "classes", "continuous" or "survival", where y could be read in more than one way.
 
     The other parameters are those of `cross_validate`.
+
+    Returns
+    -------
+    Comparison
+        A DataFrame with a row for each model, best first.
+
+    Examples
+    --------
+    >>> X, y = bdr.datasets.load_leukemia()
+    >>> bdr.compare(["logit", "dlda"], X, y, cv=5)
     """
     named = _named(models)
     if X is None:
-        if any(given is not None for given in (y, covariates, groups)) or (cv, repeats) != (10, 1):
-            raise ValueError("y, cv, covariates, groups and repeats need X as well.")
+        others = y, covariates, groups, cohorts, times
+        if any(given is not None for given in others) or (cv, repeats) != (10, 1):
+            raise ValueError(
+                "y, cv, covariates, groups, cohorts, repeats and times need X as well."
+            )
         return _quick(named, prob, n_jobs)
-    data, study = checked(list(named.values()), X, y, covariates, groups, kind)
+    data, study = checked(list(named.values()), X, y, covariates, groups, cohorts, kind)
     response = study.encoding.response
     left_out = {name: why for name, model in named.items() if (why := unsuited(model, response))}
     reasons = " ".join(f"{name!r} {why}" for name, why in left_out.items())
@@ -123,24 +133,30 @@ def compare(
         for name, model in named.items()
         if name not in left_out
     }
-    references = [BASE_RATE, COVARIATES_ONLY] if data.covariates.shape[1] else [BASE_RATE]
-    everyone = estimators | dict.fromkeys(references, reference(None, response.kind))
-    folds, method = make_folds(cv, data, study.targets[0], repeats, random_state)
-    table = _table(validate(everyone, data, study, folds, method, prob, n_jobs), left_out)
-    if COVARIATES_ONLY in references:
-        # The first model, not the best: choosing by the results would break the test's level.
-        ours = [(n, m) for n, m in estimators.items() if isinstance(m, BayesDR) and m.uses_genes]
-        table.tested, model = ours[0] if ours else ("default", ESTIMATORS[response.kind]())
-        with quietly():
-            table.pvalue = signal_pvalue(clone(model).fit(data), n_jobs)
+    trial = Trial.planned(data, study, cv, repeats, times, prob, random_state)
+    table = _table(trial.run(estimators, n_jobs), left_out)
+    if COVARIATES_ONLY in table.results:
+        _add_verdict(table, estimators, trial, n_jobs)
     return table
 
 
-def signal_pvalue(model: BayesDR, n_jobs: int | None) -> float:
-    """The model's `signal_test`; with several responses, the least p-value times their number."""
-    count = len(model.fits_)
-    permutations = None if count <= 5 else 40 * count
-    return min(1.0, count * min(f.signal_test(permutations, n_jobs).pvalue for f in model.fits_))
+def _add_verdict(
+    table: Comparison, estimators: dict[str, Any], trial: Trial, n_jobs: int | None
+) -> None:
+    """Test the first model, not the best: choosing by the results would break the test's level.
+
+    The permutation test uses all samples, so it serves only a table that does so too.
+    """
+    with_genes = {k: v for k, v in estimators.items() if getattr(v, "uses_genes", True)}
+    ours = [name for name, model in with_genes.items() if isinstance(model, BayesDR)]
+    if trial.holds_out_everyone and trial.knows_cohorts:
+        table.tested = ours[0] if ours else "default"
+        model = estimators[ours[0]] if ours else ESTIMATORS[trial.study.encoding.response.kind]()
+        with quietly():
+            table.pvalue = signal_pvalue(clone(model)._fit(trial.data, rough=True), n_jobs)
+    elif with_genes:
+        table.tested, table.test = [*ours, *with_genes][0], PAIRED
+        table.pvalue = paired_pvalue(table.results[table.tested], table.results[COVARIATES_ONLY])
 
 
 def _named(models: Any) -> dict[str, Any]:
@@ -169,7 +185,7 @@ def _name(model: Any) -> str:
     if isinstance(model, BayesDR):
         reduction = model.reduction
         name = reduction if isinstance(reduction, str) else type(reduction).__name__
-        return name + " probit" * (getattr(model, "link", None) == "probit")
+        return f"{name} probit" if getattr(model, "link", None) == "probit" else name
     return type(model[-1] if hasattr(model, "steps") else model).__name__
 
 
@@ -186,16 +202,14 @@ def _quick(models: dict[str, Any], prob: float, n_jobs: int | None) -> Compariso
                 f"{first!r} and {name!r} were fitted to different {difference}, so their log "
                 "densities cannot be compared."
             )
-    results = {name: loo(model, prob) for name, model in models.items()}
+    results: dict[str, Performance] = {name: loo(model, prob) for name, model in models.items()}
     base = results[first].base
     assert base is not None
     adjusted = {n: m for n, m in models.items() if m.training_data().covariates.shape[1]}
     tested = next((name for name, model in adjusted.items() if model.uses_genes), None)
     if adjusted:
-        model = adjusted[tested or next(iter(adjusted))]
-        with quietly():
-            alone = reference(model, model.kind).fit(without_genes(model.training_data()))
-        results[COVARIATES_ONLY] = held_out(alone, prob, base)
+        result = results[tested or next(iter(adjusted))]
+        results[COVARIATES_ONLY] = result.covariates_only or result
     table = _table(results | {BASE_RATE: base}, {})
     if tested:
         table.tested, table.pvalue = tested, signal_pvalue(models[tested], n_jobs)
@@ -218,7 +232,7 @@ def _by_id(data: Aligned) -> pd.DataFrame:
     return table.set_axis([str(name) for name in data.matrix.samples]).sort_index(kind="stable")
 
 
-def _table(results: dict[str, CrossValidation], left_out: dict[str, str]) -> Comparison:
+def _table(results: Mapping[str, Performance], left_out: dict[str, str]) -> Comparison:
     import xarray as xr
     from arviz_stats import ELPDDataLOOKFold
     from arviz_stats import compare as stacked
@@ -253,5 +267,5 @@ def _table(results: dict[str, CrossValidation], left_out: dict[str, str]) -> Com
     for metric, values in pd.DataFrame({n: r.headline for n, r in results.items()}).iterrows():
         table[metric] = values
     table.results = {name: results[name] for name in table.index}
-    table.left_out, table.pvalue, table.tested = left_out, None, None
+    table.left_out, table.pvalue, table.tested, table.test = left_out, None, None, PERMUTATION
     return table

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from bayesdr._util.arrays import Array
-from bayesdr.estimators.new_samples import held_out_samples
+from bayesdr.evaluation.parts import Parts
 from bayesdr.responses import Kind
+from bayesdr.responses.continuous_scoring import student_t_rows
 from bayesdr.samples.splits import folds
 from bayesdr.samples.target import Target
-from bayesdr.study.study import Aligned, as_study
+from bayesdr.study.study import as_study
 
 INNER_FOLDS = 5
 
@@ -20,18 +21,17 @@ INNER_FOLDS = 5
 class Matrices:
     """One fold as plain matrices: the prepared genes, then the encoded covariates."""
 
-    def __init__(self, train: Aligned, test: Aligned, kind: Kind) -> None:
-        study = as_study(train, None, kind=kind)
+    def __init__(self, parts: Parts, kind: Kind) -> None:
+        study = as_study(parts.train, None, kind=kind)
         encoding = study.encoding
         self.response: Any = encoding.response
         self.levels = encoding.response.levels
-        self.targets = list(zip(study.targets, encoding.targets(test), strict=True))
-        new = held_out_samples(encoding, test).X
+        self.targets = list(zip(study.targets, encoding.targets(parts.test), strict=True))
         self.X = np.hstack([study.X, self.targets[0][0].covariates])
-        self.X_test = np.hstack([new, self.targets[0][1].covariates])
+        self.X_test = np.hstack([parts.prepared(encoding).X, self.targets[0][1].covariates])
 
     def score(self, estimator: Any, prob: float) -> list[pd.DataFrame]:
-        if len(self.levels):
+        if is_classifier(estimator):
             return [self._classes(estimator, *self.targets[0])]
         return [self._values(estimator, *pair, prob) for pair in self.targets]
 
@@ -40,32 +40,37 @@ class Matrices:
         return clone(estimator).fit(self.X[rows], y[rows])
 
     def _classes(self, estimator: Any, train: Target, test: Target) -> pd.DataFrame:
-        """No probability is left below 1 / (training samples × classes)."""
+        labels = self.levels[train.y]
+        fitted = self._fitted(estimator, labels)
+        predict = getattr(fitted, "predict_proba", None) or self._linked(estimator, fitted, train)
+
+        def probabilities(X: Array) -> Array:
+            """No probability is left below 1 / (training samples × classes)."""
+            found = np.zeros((len(X), len(self.levels)))
+            found[:, self.response.codes(np.unique(labels))] = predict(X.copy())
+            found = np.maximum(found, 1 / (len(train) * len(self.levels)))
+            return found / found.sum(axis=1, keepdims=True)
+
+        rows = self.response.class_rows(test, probabilities(self.X_test))
+        calls = self.response.codes(fitted.predict(self.X_test.copy()))
+        level = np.tile(probabilities(self.X).mean(axis=0), (len(test), 1))
+        return self.response.with_level(rows.assign(prediction=self.response.labels(calls)), level)
+
+    def _linked(self, estimator: Any, fitted: Any, train: Target) -> Callable[[Array], Array]:
+        """Probabilities by logistic regression on the scores of inner folds."""
         from sklearn.linear_model import LogisticRegression
 
         labels = self.levels[train.y]
-        fitted = self._fitted(estimator, labels)
-        probabilities = np.zeros((len(test), len(self.levels)))
-        if hasattr(fitted, "predict_proba"):
-            found = fitted.predict_proba(self.X_test.copy())
-        else:
 
-            def scores(rows: Array, held: Array) -> Array:
-                if len(np.unique(labels[rows])) == 1:
-                    return np.zeros((len(held), len(self.levels)))
-                return self._scores(self._fitted(estimator, labels, rows), self.X[held])
+        def scores(rows: Array, held: Array) -> Array:
+            if len(np.unique(labels[rows])) == 1:
+                return np.zeros((len(held), len(self.levels)))
+            return self._scores(self._fitted(estimator, labels, rows), self.X[held])
 
-            inner = _out_of_fold(scores, train)
-            scale = inner.std() or 1.0
-            link = LogisticRegression().fit(inner / scale, labels, sample_weight=train.weights)
-            found = link.predict_proba(self._scores(fitted, self.X_test.copy()) / scale)
-        probabilities[:, np.unique(train.y)] = found
-        probabilities = np.maximum(probabilities, 1 / (len(train) * len(self.levels)))
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-        return pd.DataFrame(self.response.class_columns(test, probabilities)).assign(
-            prediction=fitted.predict(self.X_test.copy()),
-            log_density=np.log(probabilities[np.arange(len(test)), test.y]),
-        )
+        inner = _out_of_fold(scores, train)
+        scale = inner.std() or 1.0
+        link = LogisticRegression().fit(inner / scale, labels, sample_weight=train.weights)
+        return lambda X: link.predict_proba(self._scores(fitted, X) / scale)
 
     def _scores(self, fitted: Any, X: Array) -> Array:
         """A column for each class: the decision function, or else whether the class is called."""
@@ -74,12 +79,11 @@ class Matrices:
         values = fitted.decision_function(X)
         values = np.column_stack([-values, values]) if values.ndim == 1 else values
         scores = np.repeat(values.min(axis=1, keepdims=True), len(self.levels), axis=1)
-        scores[:, np.isin(self.levels, fitted.classes_)] = values
+        scores[:, self.response.codes(fitted.classes_)] = values
         return scores
 
     def _values(self, estimator: Any, train: Target, test: Target, prob: float) -> pd.DataFrame:
         """A Student-t around the prediction, as wide as the inner folds' held-out errors."""
-        from scipy import stats
 
         def predict(rows: Array | None, X: Array) -> Array:
             return np.ravel(self._fitted(estimator, train.y, rows).predict(X))
@@ -87,18 +91,7 @@ class Matrices:
         errors = train.y - _out_of_fold(lambda rows, held: predict(rows, self.X[held]), train)
         scale = np.sqrt(np.average(errors**2, weights=train.weights)) + 1e-4 * train.y.std()
         mean = predict(None, self.X_test.copy())
-        density = stats.t(train.weights.sum() - 1, mean, scale)
-        lower, upper = density.interval(prob)
-        return pd.DataFrame(
-            {
-                "observed": test.y,
-                "prediction": mean,
-                "lower": lower,
-                "upper": upper,
-                "quantile": density.cdf(test.y),
-                "log_density": density.logpdf(test.y),
-            }
-        )
+        return student_t_rows(test.y, mean, scale, train.weights.sum() - 1, prob)
 
 
 def _out_of_fold(predict: Callable[[Array, Array], Array], target: Target) -> Array:

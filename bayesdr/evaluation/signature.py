@@ -1,35 +1,27 @@
 """The smallest panel of top genes that predicts as well as the whole model."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed
-from bayesdr._util.tasks import progress, run_tasks
-from bayesdr._util.threads import short_calls
+from bayesdr._util.tasks import progress
 from bayesdr.estimators.base import BayesDR
-from bayesdr.estimators.new_samples import held_out_samples
-from bayesdr.evaluation.candidates import reference
-from bayesdr.evaluation.comparison import LEVEL, signal_pvalue
-from bayesdr.evaluation.result import CrossValidation, summed
-from bayesdr.evaluation.scoring import score
-from bayesdr.evaluation.splitting import Fold, make_folds
-from bayesdr.evaluation.validation import held_out, labelled, parts, quietly
-from bayesdr.genes.effects import Effects
-from bayesdr.reduction import Stack
-from bayesdr.reduction.base import spare
-from bayesdr.samples.target import Target
-from bayesdr.study.study import Aligned, as_study
+from bayesdr.estimators.recipe import Recipe
+from bayesdr.evaluation.panels import Panels, panel_estimator
+from bayesdr.evaluation.quick import scorer_for, targets_of
+from bayesdr.evaluation.references import quietly, reference
+from bayesdr.evaluation.result import Performance, summed
+from bayesdr.evaluation.reweighing import Columns, no_columns, reweighed
+from bayesdr.evaluation.splitting import make_folds
+from bayesdr.evaluation.verdict import LEVEL, signal_pvalue
 
 SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 PROB = 0.9
-FOLD_RESAMPLES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,8 +31,9 @@ class Signature:
     Attributes
     ----------
     genes : the panel, most relevant first. It is empty if the genes were not shown to help.
-    curve : for each `size`, the out-of-sample `elpd` and its `se`, the difference from the whole
-        model (`elpd_diff`, `dse`), whether that is `within` the whole model's `se`, and metrics.
+    curve : for each `size`, the out-of-sample `elpd`, the `se` of its gain over no genes, the
+        difference from the whole model (`elpd_diff`, `dse`), whether that is `within` the
+        `margin`, and metrics.
     model : a fitted model that needs only the panel; for counts, also a `library_size` column.
     pvalue : the whole model's permutation test for signal.
     """
@@ -54,12 +47,17 @@ class Signature:
     def size(self) -> int:
         return len(self.genes)
 
+    @property
+    def margin(self) -> float:
+        """How much elpd a panel may lose."""
+        return _margin(self.curve)
+
     def __repr__(self) -> str:
         whole = self.curve["size"].iloc[-1]
         if self.pvalue > LEVEL:
             head = f"No signature: the genes show no signal (permutation p = {self.pvalue:.2f})."
         elif not self.size:
-            head = "No signature: the model without genes is within one standard error of this one."
+            head = "No signature: neither a panel nor the model predicts better than no genes."
         elif self.size == whole:
             head = f"No smaller panel is within one standard error of the model's {whole:,} genes."
         else:
@@ -80,15 +78,26 @@ def signature(
 ) -> Signature:
     """Find the fewest top genes whose elpd is within one standard error of the whole model's.
 
-    In each fold the model is refitted, its genes are ranked, and `Stack` on each top panel gives
-    terms for the held-out samples. A panel's GLM is fitted to those terms, so it knows what
-    choosing genes costs.
+    In each fold the reduction is refitted, its genes are ranked, and `Stack` on each top panel
+    gives terms for the held-out samples. A panel's GLM is fitted to those terms, so it knows what
+    choosing genes costs. A panel must also keep half of the whole model's gain over no genes.
 
     Parameters
     ----------
     sizes : the panel sizes to try, besides none and all.
     cv : as in `cross_validate`; it must hold every sample out once.
     n_jobs : joblib workers; by default the model's own.
+
+    Returns
+    -------
+    Signature
+        The panel's `genes`, a `model` that needs only those, and the `curve` that chose them.
+
+    Examples
+    --------
+    >>> X, y = bdr.datasets.load_leukemia()
+    >>> panel = bdr.BayesDRClassifier().fit(X, y).signature()
+    >>> panel.model.predict_proba(X[panel.genes])
     """
     data, sizes = model.training_data(), list(sizes)
     if not model.uses_genes:
@@ -96,110 +105,77 @@ def signature(
     if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):
         raise ValueError(f"sizes must be positive whole numbers, not {sizes!r}.")
     n_jobs = model.n_jobs if n_jobs is None else n_jobs
-    target, preparation = model.fits_[0].trained().target, model.encoding_.preparation
-    folds = make_folds(cv, data, target, 1, random_state)[0]
+    folds = make_folds(cv, data, targets_of(model)[0], 1, random_state)[0]
     tested = np.concatenate([fold.test for fold in folds])
-    if not np.array_equal(np.sort(tested), np.arange(len(target))):
+    if not np.array_equal(np.sort(tested), np.arange(len(data.y))):
         raise ValueError("For a signature, cv must hold every sample out exactly once.")
 
-    relevance = _relevance(model)
+    relevance = _relevance(model, n_jobs)
     ranked, used = relevance.index, int((relevance > 0).sum())
     sizes = sorted({min(size, used) for size in sizes} - {0, len(ranked)})
-    template = clone(model.settings_).set_params(counts=preparation.counts is not None)
-    job = _Job(template, data, preparation.genes, sizes)
+    scorer, pvalue = scorer_for(model, PROB), signal_pvalue(model, n_jobs)
     with quietly():
-        tables, terms = zip(*run_tasks(_fold, job, folds, n_jobs, "Folds"), strict=True)
-        models = {0: reference(model, model.kind).set_params(counts=template.counts).fit(data)}
-        for k, size in enumerate(progress(sizes, "Panels")):
-            pieces = [fold[k] for fold in terms]
-            models[size] = _panel_model(template, data, ranked[:size], pieces, tested)
-
-    nothing = held_out(models[0], PROB, None)
-    results = {size: held_out(panel, PROB, nothing) for size, panel in models.items()}
-    results[0] = results[0] if data.covariates.shape[1] else nothing
-    response = model.encoding_.response
-    predictions = labelled(list(tables), folds, data, target, response)
-    results[len(ranked)] = CrossValidation(predictions, response, "folds", PROB, nothing)
-    curve, pvalue = _curve(results), signal_pvalue(model, n_jobs)
-    size = int(curve["size"][curve["within"]].iloc[0]) if pvalue <= LEVEL else 0
-    if size in sizes:
-        _inherit(models[size], model)
-    return Signature(ranked[:size], curve, models.get(size, model), pvalue)
+        panels = Panels.ranked(model, folds, max(sizes, default=1))
+        columns = {0: no_columns(model)}
+        columns |= {size: panels.columns(size, n_jobs) for size in progress(sizes, "Panels")}
+        results: dict[int, Performance] = {
+            size: reweighed(model, panels.recipe, each, scorer) for size, each in columns.items()
+        }
+        whole = reweighed(model, Recipe.checked(model.settings_), panels.whole, scorer)
+        curve = _curve(results | {len(ranked): whole})
+        within = curve["size"][curve["within"]]
+        size = int(within.iloc[0]) if pvalue <= LEVEL and len(within) else 0
+        if size == len(ranked):
+            return Signature(ranked, curve, model, pvalue)
+        chosen = _panel_model(model, ranked[:size], columns[size]) if size else _no_genes(model)
+    return Signature(ranked[:size], curve, chosen, pvalue)
 
 
-def _inherit(panel: BayesDR, model: BayesDR) -> None:
-    """Take the signal test and the effects from all genes: on the winners alone they would err."""
-    kept = model.encoding_.preparation.genes.get_indexer(panel.encoding_.preparation.genes)
-    for part, fit in zip(panel.fits_, model.fits_, strict=True):
-        effects = fit.gene_effects()
-        part.signal = fit.signal
-        part.effects = Effects(**{k: v[..., kept] for k, v in asdict(effects).items()})
-
-
-def _relevance(model: BayesDR) -> pd.Series:
+def _relevance(model: BayesDR, n_jobs: int | None) -> pd.Series:
     """Summed over the responses, largest first."""
-    values = np.sum([fit.resampled().mean_relevance for fit in model.fits_], axis=0)
+    values = np.sum([fit.resampled(n_jobs).mean_relevance for fit in model.fits_], axis=0)
     genes = model.encoding_.preparation.genes
     return pd.Series(values, genes).sort_values(ascending=False, kind="stable")
 
 
-@dataclass(frozen=True, eq=False)
-class _Job:
-    model: BayesDR
-    data: Aligned
-    genes: pd.Index
-    sizes: list[int]
+def _no_genes(model: BayesDR) -> BayesDR:
+    own = model.settings_.get_params()
+    kept = {name: own[name] for name in ("scale", "counts", "covariates", "draws", "chains")}
+    return reference(model, model.kind).set_params(**kept).fit(model.training_data())
 
 
-def _fold(job: _Job, fold: Fold) -> tuple[list[pd.DataFrame], list[list[Array]]]:
-    """The whole model's held-out rows, and the held-out terms for each size and response."""
-    train, test = parts(job.data, fold)
-    with quietly():
-        model = clone(job.model).set_params(n_resamples=FOLD_RESAMPLES).fit(train)
-        tables = score(model, held_out_samples(model.encoding_, test), test, PROB)
-        ranked = _relevance(model).index
-        ranked = ranked.append(job.genes.difference(ranked, sort=False))
-        study = as_study(
-            train,
-            None,
-            kind=model.kind,
-            positive=getattr(model, "positive", None),
-            counts=model.counts,
-            genes=ranked[: max(job.sizes, default=1)],
-        )
-        new = held_out_samples(study.encoding, test).X
-        covariates = study.encoding.targets(test)[0].covariates
-
-    def panel(size: int, target: Target) -> Array:
-        learner = spare(Stack()).learner(study.X[:, :size], target.covariates)
-        with short_calls(len(target)):
-            return learner.fit(target)(new[:, :size], covariates)
-
-    return tables, [[panel(size, target) for target in study.targets] for size in job.sizes]
-
-
-def _panel_model(
-    template: BayesDR, data: Aligned, genes: pd.Index, folds: list[list[Array]], tested: Array
-) -> BayesDR:
+def _panel_model(model: BayesDR, genes: pd.Index, columns: list[Columns]) -> BayesDR:
     """The default model on the genes, its GLM fitted to terms for which they were chosen anew."""
-    plain = {"reduction": "auto", "prior": None, "screen": None, "degree": 1, "crossfit": True}
-    columns = [np.concatenate(pieces)[np.argsort(tested)] for pieces in zip(*folds, strict=True)]
-    model = clone(template).set_params(genes=genes.tolist(), **plain)._fit(data, columns)
-    model.encoding_.notes.append(
+    panel = panel_estimator(model, genes)._fit(model.training_data(), [c.values for c in columns])
+    panel.encoding_.notes.append(
         "These genes were chosen on these samples, by signature(). The probabilities and the "
         "held-out figures allow for that choice; refitting or cross-validating this model on the "
         "same samples would not."
     )
-    return model
+    # The signal test and the effects come from all genes: on the winners alone they would err.
+    kept = model.encoding_.preparation.genes.get_indexer(panel.encoding_.preparation.genes)
+    for part, fit in zip(panel.fits_, model.fits_, strict=True):
+        effects = fit.gene_effects()
+        arrays = {name: values for name, values in vars(effects).items() if np.ndim(values)}
+        part.signal = fit.signal
+        part.effects = replace(effects, **{k: v[..., kept] for k, v in arrays.items()})
+    return panel
 
 
-def _curve(results: dict[int, CrossValidation]) -> pd.DataFrame:
-    whole, records = results[max(results)], []
+def _curve(results: dict[int, Performance]) -> pd.DataFrame:
+    """Only differences of elpd decide, since a density itself depends on the unit of y."""
+    nothing, whole, records = results[0], results[max(results)], []
     for size, result in results.items():
         diff, dse = summed(result.pointwise - whole.pointwise)
-        records.append(
-            {"size": size, "elpd": result.elpd, "se": result.se, "elpd_diff": diff, "dse": dse}
-            | {"within": diff >= -whole.se}
-            | result.headline
-        )
-    return pd.DataFrame(records)
+        se = summed(result.pointwise - nothing.pointwise)[1]
+        row = {"size": size, "elpd": result.elpd, "se": se, "elpd_diff": diff, "dse": dse}
+        records.append(row | {"within": False} | result.headline)
+    curve = pd.DataFrame(records)
+    helps = curve["elpd"] > nothing.elpd
+    return curve.assign(within=helps & (curve["elpd_diff"] >= -_margin(curve)))
+
+
+def _margin(curve: pd.DataFrame) -> float:
+    """One standard error of the whole model's gain over no genes, but at most half of that gain."""
+    gain = -curve["elpd_diff"].iloc[0]
+    return float(np.clip(gain / 2, 0, curve["se"].iloc[-1]))

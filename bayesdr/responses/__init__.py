@@ -1,5 +1,6 @@
-"""The kinds of response. Each file owns all that depends on its kind, its families included.
+"""The kinds of response. Each owns all that depends on its kind: encoding, families and metrics.
 
+A kind is a `Response`, in the file of its name; long families and `Scores` are in files beside it.
 To add a kind, write its file and list it in `RESPONSES`. To add a family of your own, subclass
 `ClassFamily` or `ContinuousFamily`, and pass an instance as an estimator's `family`.
 """
@@ -14,16 +15,12 @@ from bayesdr.glm import Family
 from bayesdr.responses.base import Kind, Response
 from bayesdr.responses.binary import Binary, Logit, Probit
 from bayesdr.responses.classes import ClassFamily
-from bayesdr.responses.continuous import (
-    Continuous,
-    ContinuousFamily,
-    Normal,
-    NormalVarying,
-    StudentT,
-)
+from bayesdr.responses.continuous import Continuous
+from bayesdr.responses.continuous_families import ContinuousFamily, Normal, NormalVarying, StudentT
 from bayesdr.responses.multiclass import Multiclass, Softmax
 from bayesdr.responses.ordinal import Cumulative, Ordinal
-from bayesdr.responses.survival import ProportionalHazards, Survival
+from bayesdr.responses.survival import Survival
+from bayesdr.responses.survival_family import ProportionalHazards
 from bayesdr.samples.target import Target
 
 __all__ = [

@@ -1,22 +1,20 @@
 """What every kind of response offers to the other layers, which never ask which kind it is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import advice, hint, listed
+from bayesdr._util.spelling import advice, hint, listed, option
 from bayesdr.glm import Family
 from bayesdr.glm.predictive import Predictive
-from bayesdr.samples.metrics import Estimate
+from bayesdr.responses.scoring import Scores
 from bayesdr.samples.target import Target
 
 #: What an estimator takes. Two classes, more classes and ordered classes are all "classes".
 type Kind = Literal["classes", "continuous", "survival"]
-#: For each bin of a calibration table: what was claimed, what came true, and who is in the bin.
-type Bins = dict[str, tuple[Array, Array, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +25,7 @@ class Response:
     ----------
     names : the response's name, or one name for each of several continuous responses.
     levels : class labels in the order of their codes; empty unless y holds classes.
+    totals : for each response, the training samples' `sums`; None if they are not known.
     """
 
     name: ClassVar[str]
@@ -40,8 +39,10 @@ class Response:
     needs_halves: ClassVar[bool] = True
     #: Whether those intervals are for the truth, and so must allow for signal that was missed.
     bounds_truth: ClassVar[bool] = False
-    #: The metrics that say most.
+    #: What is measured on held-out samples, the metrics that say most, and the one for ranking.
+    scores_type: ClassVar[type[Scores]]
     headline: ClassVar[tuple[str, ...]]
+    discrimination: ClassVar[str]
     #: The report's figures, by their names in `report.figures`.
     figures: ClassVar[tuple[str, ...]]
     #: The arguments of `describe` that a user may set.
@@ -49,6 +50,7 @@ class Response:
 
     names: list[str]
     levels: Array = field(default_factory=lambda: np.empty(0))
+    totals: Array | None = field(default=None, kw_only=True)
 
     # Reading y
 
@@ -84,8 +86,13 @@ class Response:
                     f"{name} is constant ({target.y[0]:g}): there is nothing to learn."
                 )
 
-    def with_totals(self, target: Target) -> Self:
-        """The same, with what predictions need to know of the training samples' y."""
+    def with_totals(self, *targets: Target) -> Self:
+        """The same, with what must be known of the training samples' y once they are gone."""
+        sums = [each for target in targets if (each := self.sums(target)) is not None]
+        return replace(self, totals=np.sum(sums, axis=1) if sums else None)
+
+    def with_scores(self, scores: Array) -> Self:
+        """The same, with what must be known of the training samples' out-of-fold η."""
         return self
 
     # Modelling and predicting
@@ -118,27 +125,44 @@ class Response:
 
     # Scoring held-out samples
 
-    def held_out(self, predictive: Predictive, target: Target, prob: float) -> dict[str, Any]:
-        """The columns that `measure` and `calibration` need, besides the log density."""
-        raise NotImplementedError
-
-    def measure(self, rows: pd.DataFrame, ranks: bool) -> dict[str, Estimate]:
-        """The metrics of one repeat. A model that `ranks` nobody is at chance by definition."""
-        raise NotImplementedError
-
-    def calibration(self, rows: pd.DataFrame, prob: float) -> Bins:
-        raise NotImplementedError
-
-    def confusion(self, rows: pd.DataFrame) -> pd.DataFrame | None:
-        """Counts of samples, observed × predicted, where that has a meaning."""
-        return None
-
-    def class_errors(self, rows: pd.DataFrame) -> dict[Any, Estimate]:
-        """Each class's error rate, if there are classes."""
+    def scoring_options(self, target: Target, **given: Any) -> dict[str, Any]:
+        """The user's choices for `held_out`, checked, with defaults that suit these samples."""
+        for name, value in given.items():
+            if value is not None:
+                raise ValueError(f"{option(name)} does not apply to {self.noun}.")
         return {}
 
-    def base_rate_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The held-out rows of the model without genes, as they should be scored."""
+    def fixed_in_training(self) -> dict[str, Any]:
+        """Further options for scoring a new cohort, from `with_scores`."""
+        return {}
+
+    def held_out(
+        self, predictive: Predictive, target: Target, prob: float, options: dict[str, Any]
+    ) -> dict[str, Any]:
+        """The columns that `scores_type` needs, besides the log density."""
+        raise NotImplementedError
+
+    def scores(self, rows: pd.DataFrame, options: dict[str, Any]) -> Scores:
+        return self.scores_type(rows, self.levels, options)
+
+    def ranked_by(self, predictive: Predictive) -> Array | None:
+        """Draws × samples × columns of whatever metrics rank the samples by, if any do."""
+        return None
+
+    def with_level(self, rows: pd.DataFrame, level: Array) -> pd.DataFrame:
+        """Held-out rows, given the mean of `ranked_by` over their own model's training samples."""
+        return rows
+
+    def sums(self, target: Target) -> Array | None:
+        """Samples × numbers whose totals give the base rate; None if no formula does."""
+        return None
+
+    def base_rate(self, totals: Array, target: Target, prob: float) -> pd.DataFrame:
+        """The held-out rows of the model that knows only y. Each sample has its row of totals."""
+        raise NotImplementedError
+
+    def base_rate_calls(self, rows: pd.DataFrame, cohorts: Array) -> pd.DataFrame:
+        """The pooled rows of that model in a cross-validation, as they should be scored."""
         return rows
 
     # Wording

@@ -16,6 +16,7 @@ from bayesdr._util.spelling import listed, option
 from bayesdr._util.text import plain
 from bayesdr.glm.family import Values
 from bayesdr.glm.predictive import Predictive
+from bayesdr.responses.class_scoring import BinaryScores
 from bayesdr.responses.classes import Classes, ClassFamily, ClassTarget, class_labels, has_order
 from bayesdr.samples.target import Target
 
@@ -96,6 +97,7 @@ class Binary(Classes):
     noun = "two classes"
     families = (Logit(), Probit())
     target_type = BinaryTarget
+    scores_type = BinaryScores
 
     @classmethod
     def suits(cls, y: pd.DataFrame) -> bool:
@@ -138,8 +140,15 @@ class Binary(Classes):
             }
         )
 
-    def class_columns(self, target: Target, probabilities: Array) -> dict[str, Any]:
-        return super().class_columns(target, probabilities) | {"probability": probabilities[:, 1]}
+    def scoring_options(self, target: Target, **given: Any) -> dict[str, Any]:
+        threshold = given.pop("threshold", None)
+        return super().scoring_options(target, **given) | {"threshold": threshold}
+
+    def class_columns(
+        self, target: Target, probabilities: Array, threshold: float | None = None
+    ) -> dict[str, Any]:
+        columns = super().class_columns(target, probabilities, threshold)
+        return columns | {"probability": probabilities[:, 1]}
 
     def introduction(self, target: Target | None) -> str:
         return " ".join([super().introduction(target), *self.legend(0)])

@@ -16,9 +16,9 @@ from bayesdr._util.spelling import advice, listed, option, refuse_lookalikes
 from bayesdr._util.text import joined
 from bayesdr.glm.family import Family, Values
 from bayesdr.glm.predictive import Predictive
-from bayesdr.responses.base import Bins, Response
-from bayesdr.samples import metrics
-from bayesdr.samples.metrics import Estimate
+from bayesdr.responses.base import Response
+from bayesdr.responses.class_scoring import ClassScores
+from bayesdr.responses.scoring import Scores
 from bayesdr.samples.target import Target
 
 #: The positive class's share among new samples, or a share for each class.
@@ -82,7 +82,9 @@ class Classes(Response):
     kind = "classes"
     noun = "classes"
     family_base = ClassFamily
+    scores_type: ClassVar[type[Scores]] = ClassScores
     headline = ("error_rate", "auc")
+    discrimination = "auc"
     figures = ("roc", "class_calibration", "probabilities")
     options = ("prevalence", "threshold")
     target_type: ClassVar[type[Target]] = ClassTarget
@@ -114,6 +116,10 @@ class Classes(Response):
         """Each label's place among the levels, or −1."""
         return pd.Index(self.levels).get_indexer(np.asarray(labels))
 
+    def labels(self, codes: Array) -> Any:
+        """The inverse of `codes`, as a column for a table."""
+        return self.levels[codes]
+
     def check(self, targets: list[Target]) -> None:
         units = np.unique(np.column_stack([targets[0].y, targets[0].groups]), axis=0)[:, 0]
         if (lone := self.levels[np.bincount(units, minlength=len(self.levels)) < 2]).size:
@@ -123,9 +129,9 @@ class Classes(Response):
                 f"Each class needs at least two: {remedy}."
             )
 
-    def with_totals(self, target: Target) -> Self:
-        totals = np.bincount(target.y, target.weights, minlength=len(self.levels))
-        return replace(self, shares=totals / totals.sum())
+    def with_totals(self, *targets: Target) -> Self:
+        totals = self.sums(targets[0]).sum(axis=0)
+        return replace(self, totals=totals[None], shares=totals / totals.sum())
 
     def probabilities(self, predictive: Predictive, prevalence: Prevalence = None) -> Array:
         """Draws × samples × levels. By Bayes' rule, P(h | x) ∝ P₀(h | x)·prevalence_h / share_h."""
@@ -167,11 +173,11 @@ class Classes(Response):
         lower, upper = interval_around(mean, draws, prob)
         calls, rows = self.calls(mean, options.get("threshold")), np.arange(len(mean))
         columns = {
-            "prediction": self.levels[calls],
+            "prediction": self.labels(calls),
             "probability": mean[rows, calls],
             "lower": lower[rows, calls],
             "upper": upper[rows, calls],
-            "probability_of": self.levels[calls],
+            "probability_of": self.labels(calls),
             "uncertain": np.mean(self.calls(draws) == calls, axis=0) < (1 + prob) / 2,
         }
         for h, level in enumerate(self.levels):
@@ -180,68 +186,51 @@ class Classes(Response):
         return pd.DataFrame(columns)
 
     def observed(self, target: Target) -> dict[str, Any]:
-        return {"observed": self.levels[target.y]}
+        return {"observed": self.labels(target.y)}
 
-    def held_out(self, predictive: Predictive, target: Target, prob: float) -> dict[str, Any]:
-        return self.class_columns(target, self.mean(predictive))
+    def held_out(
+        self, predictive: Predictive, target: Target, prob: float, options: dict[str, Any]
+    ) -> dict[str, Any]:
+        return self.class_columns(target, self.mean(predictive), options.get("threshold"))
 
-    def class_columns(self, target: Target, probabilities: Array) -> dict[str, Any]:
+    def class_columns(
+        self, target: Target, probabilities: Array, threshold: float | None = None
+    ) -> dict[str, Any]:
         """`held_out`, from samples × levels probabilities."""
+        called = self.labels(self.calls(probabilities, threshold))
         each = {f"p[{level}]": probabilities[:, h] for h, level in enumerate(self.levels)}
-        called = self.levels[self.calls(probabilities)]
-        return (
-            self.observed(target)
-            | {"prediction": called, "probability": probabilities.max(axis=1)}
-            | each
-        )
+        shown = {"prediction": called, "probability": probabilities.max(axis=1)}
+        return self.observed(target) | shown | each
 
-    def held_out_probabilities(self, rows: pd.DataFrame) -> Array:
-        return rows[[f"p[{level}]" for level in self.levels]].to_numpy()
+    def class_rows(self, target: Target, probabilities: Array) -> pd.DataFrame:
+        """Whole held-out rows, from samples × levels probabilities."""
+        density = np.log(probabilities[np.arange(len(target)), target.y])
+        return pd.DataFrame(self.class_columns(target, probabilities) | {"log_density": density})
 
-    def measure(self, rows: pd.DataFrame, ranks: bool) -> dict[str, Estimate]:
-        y, weights = self.codes(rows["observed"]), rows["weight"].to_numpy()
-        wrong, probabilities = (
-            y != self.codes(rows["prediction"]),
-            self.held_out_probabilities(rows),
-        )
-        return {
-            "errors": metrics.total(wrong, rows["group"].factorize()[0]),
-            "error_rate": metrics.mean(wrong, weights),
-            "balanced_error": metrics.average(list(self.class_errors(rows).values())),
-            "brier": metrics.brier(y, probabilities, weights),
-            "auc": metrics.auc(y, probabilities * ranks, weights),
-            "calibration_error": metrics.calibration_error(y, probabilities, weights),
-        }
+    def ranked_by(self, predictive: Predictive) -> Array:
+        return self.probabilities(predictive)
 
-    def calibration(self, rows: pd.DataFrame, prob: float) -> Bins:
-        y, width = self.codes(rows["observed"]), 1 / metrics.N_BINS
-        claimed, true, bins = metrics.claims(y, self.held_out_probabilities(rows))
-        return {
-            f"{k * width:.1f}–{(k + 1) * width:.1f}": (claimed, true, bins == k)
-            for k in np.unique(bins)
-        }
+    def with_level(self, rows: pd.DataFrame, level: Array) -> pd.DataFrame:
+        names = [f"average[{name}]" for name in self.levels]
+        return pd.concat([rows, pd.DataFrame(level, rows.index, names)], axis=1)
 
-    def confusion(self, rows: pd.DataFrame) -> pd.DataFrame:
-        counts = np.zeros((len(self.levels), len(self.levels)), dtype=int)
-        np.add.at(counts, (self.codes(rows["observed"]), self.codes(rows["prediction"])), 1)
-        observed = pd.Index(self.levels, name="observed")
-        return pd.DataFrame(counts, observed, observed.rename("prediction"))
+    def sums(self, target: Target) -> Array:
+        return target.weights[:, None] * np.eye(len(self.levels))[target.y]
 
-    def class_errors(self, rows: pd.DataFrame) -> dict[Any, Estimate]:
-        y, weights = self.codes(rows["observed"]), rows["weight"].to_numpy()
-        wrong = y != self.codes(rows["prediction"])
-        return {
-            level: metrics.mean(wrong, weights * (y == h)) for h, level in enumerate(self.levels)
-        }
+    def base_rate(self, totals: Array, target: Target, prob: float) -> pd.DataFrame:
+        """Under Jeffreys' prior, each class has half a sample more than it was seen to have."""
+        shares = (totals + 0.5) / (totals + 0.5).sum(axis=1, keepdims=True)
+        return self.with_level(self.class_rows(target, shares), shares)
 
-    def base_rate_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def base_rate_calls(self, rows: pd.DataFrame, cohorts: Array) -> pd.DataFrame:
         """Every call is the commonest class.
 
         Leaving a sample out tips an even study against it, so the folds' own calls would be wrong
         up to every time: too easy a mark to beat.
         """
-        shares = rows["weight"].groupby(np.asarray(rows["observed"])).sum()
-        return rows.assign(prediction=shares.idxmax())
+        sizes = np.zeros((cohorts.max() + 1, len(self.levels)))
+        np.add.at(sizes, (cohorts, self.codes(rows["observed"])), rows["weight"].to_numpy())
+        return rows.assign(prediction=self.labels(self.calls(sizes)[cohorts]))
 
     def introduction(self, target: Target | None) -> str:
         return f"The response, {joined(self.names)}, has the classes {self._sizes(target)}."

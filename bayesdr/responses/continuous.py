@@ -1,148 +1,27 @@
 """One or several measured quantities."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.random import Generator
-from scipy import special
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.intervals import interval
 from bayesdr._util.spelling import listed
 from bayesdr._util.text import cell, counted, joined, plain
-from bayesdr.glm.family import Data, Family, Values
 from bayesdr.glm.predictive import Predictive
-from bayesdr.responses.base import Bins, Response, finite_numbers
-from bayesdr.samples import metrics
-from bayesdr.samples.metrics import Estimate
+from bayesdr.responses.base import Response, finite_numbers
+from bayesdr.responses.continuous_families import ContinuousFamily, Normal, NormalVarying, StudentT
+from bayesdr.responses.continuous_scoring import ContinuousScores, student_t_rows
 from bayesdr.samples.target import Target
 
-#: The central intervals whose coverage a calibration table shows.
-NOMINAL = (0.5, 0.8, 0.9, 0.95)
 #: At most this share of the values, at each end, can be wild; more would be a feature of y.
 MOST_WILD = 0.05
 
 
 class ContinuousTarget(Target):
     kind = "continuous"
-
-
-class ContinuousFamily(Family):
-    """A likelihood for a quantity whose mean is η.
-
-    A subclass writes `observe`, `log_density`, `cdf` and `quantile`.
-    """
-
-    def data(self, target: Target) -> Data:
-        if np.ptp(target.y) == 0:
-            raise ValueError("y is constant, so there is nothing to model.")
-        centre = np.average(target.y, weights=target.weights)
-        unit = np.sqrt(np.average((target.y - centre) ** 2, weights=target.weights))
-        return {"centre": ((), centre), "unit": ((), unit)}
-
-    def cdf(self, y: Array, eta: Array, values: Values) -> Array:
-        """P(Y ≤ y): draws × samples."""
-        raise NotImplementedError
-
-    def quantile(self, level: Array, eta: Array, values: Values) -> Array:
-        """The inverse of `cdf`; `level` broadcasts against `eta`."""
-        raise NotImplementedError
-
-    def simulate(self, eta: Array, rng: Generator, values: Values) -> Array:
-        return self.quantile(rng.random(eta.shape), eta, values)
-
-
-class Normal(ContinuousFamily):
-    """y ~ Normal(η, σ)."""
-
-    name = "normal"
-    description = "normal linear model"
-    reported: ClassVar[dict[str, str]] = {"sigma": "σ, the residual deviation"}
-
-    def observe(self, eta: Any, data: Mapping[str, Any]) -> None:
-        import pymc as pm
-
-        pm.Normal("y", eta, self.build_sigma(eta, data), observed=data["y"], dims="obs")
-
-    def build_sigma(self, eta: Any, data: Mapping[str, Any]) -> Any:
-        """σ in the PyMC model. Its floor keeps the posterior proper if η reproduces y exactly."""
-        import pymc as pm
-
-        return pm.Deterministic("sigma", data["unit"] * (1e-4 + pm.HalfNormal("sigma_raw", 1.0)))
-
-    def sigma(self, eta: Array, values: Values) -> Array:
-        """σ for each draw, to broadcast against `eta`."""
-        return values["sigma"][:, None]
-
-    def log_density(self, eta: Array, target: Target, values: Values) -> Array:
-        sigma = self.sigma(eta, values)
-        return -(((target.y - eta) / sigma) ** 2 + np.log(2 * np.pi)) / 2 - np.log(sigma)
-
-    def cdf(self, y: Array, eta: Array, values: Values) -> Array:
-        return special.ndtr((y - eta) / self.sigma(eta, values))
-
-    def quantile(self, level: Array, eta: Array, values: Values) -> Array:
-        return eta + self.sigma(eta, values) * special.ndtri(level)
-
-
-class NormalVarying(Normal):
-    """y ~ Normal(η, σ·exp(b·(η − ȳ) / s_y)), so `sigma` is the deviation at the mean of y."""
-
-    name = "normal_varying"
-    description = "normal linear model whose variance depends on its mean"
-    reported: ClassVar[dict[str, str]] = Normal.reported | {"sigma_slope": "slope of log σ"}
-
-    def build_sigma(self, eta: Any, data: Mapping[str, Any]) -> Any:
-        import pymc as pm
-
-        sigma, slope = super().build_sigma(eta, data), pm.Normal("sigma_slope", sigma=0.5)
-        return sigma * pm.math.exp(slope / data["unit"] * (eta - data["centre"]))
-
-    def sigma(self, eta: Array, values: Values) -> Array:
-        standard = (eta - values["centre"]) / values["unit"]
-        return values["sigma"][:, None] * np.exp(values["sigma_slope"][:, None] * standard)
-
-
-class StudentT(Normal):
-    """y ~ StudentT(ν, η, σ), for errors with heavy tails; ν = 2 + Gamma(2, rate 0.1).
-
-    References
-    ----------
-    Juárez and Steel (2010). Model-based clustering of non-Gaussian panel data based on skew-t
-    distributions. Journal of Business & Economic Statistics 28, 52–66: the gamma prior.
-    """
-
-    name = "student_t"
-    description = "linear model with Student-t errors"
-    reported: ClassVar[dict[str, str]] = {
-        "sigma": "σ, the errors' scale",
-        "nu": "ν, their degrees of freedom",
-    }
-
-    def observe(self, eta: Any, data: Mapping[str, Any]) -> None:
-        import pymc as pm
-
-        sigma = self.build_sigma(eta, data)
-        nu = pm.Deterministic("nu", 2 + pm.Gamma("nu_raw", 2.0, 0.1))
-        pm.StudentT("y", nu=nu, mu=eta, sigma=sigma, observed=data["y"], dims="obs")
-
-    def log_density(self, eta: Array, target: Target, values: Values) -> Array:
-        # log f = −log(σ·√ν·B(ν/2, 1/2)) − (ν + 1)/2 · log(1 + t²/ν), with t = (y − η)/σ.
-        nu, sigma = values["nu"][:, None], self.sigma(eta, values)
-        normaliser = np.log(sigma * np.sqrt(nu)) + special.betaln(nu / 2, 0.5)
-        return -normaliser - (nu + 1) / 2 * np.log1p(((target.y - eta) / sigma) ** 2 / nu)
-
-    def cdf(self, y: Array, eta: Array, values: Values) -> Array:
-        return special.stdtr(values["nu"][:, None], (y - eta) / self.sigma(eta, values))
-
-    def quantile(self, level: Array, eta: Array, values: Values) -> Array:
-        return eta + self.sigma(eta, values) * special.stdtrit(values["nu"][:, None], level)
-
-    def simulate(self, eta: Array, rng: Generator, values: Values) -> Array:
-        return eta + self.sigma(eta, values) * rng.standard_t(values["nu"][:, None], eta.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +33,9 @@ class Continuous(Response):
     family_base = ContinuousFamily
     # σ is learned on cross-fitted terms, so it holds the reduction's error already.
     needs_halves = False
+    scores_type = ContinuousScores
     headline = ("r2", "coverage")
+    discrimination = "r2"
     figures = ("predicted", "coverage")
 
     @classmethod
@@ -202,26 +83,22 @@ class Continuous(Response):
         lower, upper = interval(predictive.picked(draws), prob)
         return pd.DataFrame({"prediction": self.mean(predictive), "lower": lower, "upper": upper})
 
-    def held_out(self, predictive: Predictive, target: Target, prob: float) -> dict[str, Any]:
+    def held_out(
+        self, predictive: Predictive, target: Target, prob: float, options: dict[str, Any]
+    ) -> dict[str, Any]:
         below = predictive.family.cdf(target.y, predictive.eta, predictive.values)
         described = {name: x.to_numpy() for name, x in self.describe(predictive, prob).items()}
         return self.observed(target) | described | {"quantile": predictive.picked(below).mean(0)}
 
-    def measure(self, rows: pd.DataFrame, ranks: bool) -> dict[str, Estimate]:
-        names = ["observed", "prediction", "lower", "upper", "weight"]
-        y, guess, lower, upper, weights = rows[names].to_numpy().T
-        return {
-            "r2": metrics.r2(y, guess, weights),
-            "rmse": metrics.rmse(y, guess, weights),
-            "coverage": metrics.mean((lower <= y) & (y <= upper), weights),
-        }
+    def sums(self, target: Target) -> Array:
+        return target.weights[:, None] * np.vander(target.y, 3, increasing=True)
 
-    def calibration(self, rows: pd.DataFrame, prob: float) -> Bins:
-        reach, everyone = np.abs(2 * rows["quantile"].to_numpy() - 1), np.ones(len(rows), bool)
-        return {
-            f"{level:.0%}": (level * everyone, reach <= level, everyone)
-            for level in sorted({*NOMINAL, prob})
-        }
+    def base_rate(self, totals: Array, target: Target, prob: float) -> pd.DataFrame:
+        """With flat priors, a new y is Student's t(n − 1) around the mean, at s·√(1 + 1/n)."""
+        n, total, squares = totals.T
+        mean, freedom = total / n, np.maximum(n - 1, 1)
+        variance = np.maximum(squares - n * mean**2, 1e-15 * squares + 1e-300) / freedom
+        return student_t_rows(target.y, mean, np.sqrt(variance * (1 + 1 / n)), freedom, prob)
 
     def introduction(self, target: Target | None) -> str:
         names = joined(self.names, 20)

@@ -12,8 +12,8 @@ from scipy import special
 from bayesdr._util.arrays import Array
 from bayesdr._util.text import joined, plain
 from bayesdr.glm.family import Data, Family, Values
-from bayesdr.glm.predictive import Predictive
 from bayesdr.responses.binary import log_sigmoid
+from bayesdr.responses.class_scoring import OrdinalScores
 from bayesdr.responses.classes import Classes, ClassFamily, ClassTarget, has_order
 from bayesdr.responses.continuous import ContinuousTarget
 from bayesdr.responses.multiclass import Softmax
@@ -107,6 +107,9 @@ class Ordinal(Classes):
     noun = "ordered classes"
     families = (Cumulative(), Softmax())
     target_type = OrdinalTarget
+    scores_type = OrdinalScores
+    headline = ("error_rate", "auc", "concordance")
+    discrimination = "concordance"
 
     @classmethod
     def suits(cls, y: pd.DataFrame) -> bool:
@@ -116,15 +119,8 @@ class Ordinal(Classes):
         """`Stack` gives ordered and unordered scores for each class, which a softmax weighs."""
         return super().family("softmax" if wanted is None and scores_by_class else wanted)
 
-    def describe(self, predictive: Predictive, prob: float, **options: Any) -> pd.DataFrame:
-        table = super().describe(predictive, prob, **options)
-        return table.assign(prediction=self._in_order(table["prediction"]))
-
-    def observed(self, target: Target) -> dict[str, Any]:
-        return {"observed": self._in_order(self.levels[target.y])}
-
-    def _in_order(self, labels: Any) -> pd.Categorical:
-        return pd.Categorical(labels, self.levels, ordered=True)
+    def labels(self, codes: Array) -> pd.Categorical:
+        return pd.Categorical.from_codes(codes, pd.Index(self.levels), ordered=True)
 
     def introduction(self, target: Target | None) -> str:
         return f"The response, {joined(self.names)}, has the ordered classes {self._sizes(target)}."

@@ -144,6 +144,17 @@ def ranked_probability_score(y: Array, probabilities: Array, weights: Array) -> 
     return mean(np.square(gaps).mean(axis=1), weights, POSITIVE)
 
 
+def weighted_kappa(y: Array, calls: Array, weights: Array) -> Estimate:
+    """Cohen's kappa for ordered codes: 1 − E(y − c)² / (the same if calls were independent of y)."""
+    observed = mean(np.square(y - calls), weights)
+    mean_y, mean_call = np.average(y, weights=weights), np.average(calls, weights=weights)
+    chance = np.average(y**2 + calls**2, weights=weights) - 2 * mean_y * mean_call
+    chance = chance if chance > 1e-12 else np.nan
+    moves = mean(np.square(y - mean_call) + np.square(calls - mean_y), weights).influence
+    ratio = observed.value / chance
+    return Estimate(1 - ratio, (ratio * moves - observed.influence) / chance, Bounded(1))
+
+
 def rmse(y: Array, prediction: Array, weights: Array) -> Estimate:
     squared = mean(np.square(y - prediction), weights)
     value = float(np.sqrt(squared.value))

@@ -34,6 +34,10 @@ class KaplanMeier:
         return np.cumprod(np.maximum(1 - self.events / self.at_risk, 0))
 
     @property
+    def censored(self) -> Array:
+        return (self.at_risk - self.events - np.append(self.at_risk[1:], 0)).round(9)
+
+    @property
     def greenwood(self) -> Array:
         """The variance of log survival: the sum of d / (n·(n − d)) so far."""
         return np.cumsum(self.events / (self.at_risk * self.survivors))
@@ -85,8 +89,7 @@ def known_outcomes(
     uncensored until its outcome was known. At a tied time, events come before censoring.
     """
     curve = KaplanMeier.from_samples(time, event, weights)
-    lost = curve.at_risk - curve.events - np.append(curve.at_risk[1:], 0)
-    followed = np.append(1, np.cumprod(1 - lost / curve.survivors))
+    followed = np.append(1, np.cumprod(1 - curve.censored / curve.survivors))
     failed, free = event & (time <= horizon), time > horizon
     factor = np.zeros(len(time))
     factor[failed] = 1 / followed[np.searchsorted(curve.times, time[failed])]

@@ -63,8 +63,8 @@ def signature(result: "Signature") -> Figure:
     bars = ax.errorbar(
         panels["size"], panels["elpd_diff"], panels["dse"], fmt="o-", color=BLUE, ms=4, lw=1.1
     )
-    band = ax.axhspan(-curve["se"].iloc[-1], 0, color=BLUE, alpha=0.12, lw=0)
-    entries = [(bars.lines[0], "panel, ± paired error"), (band, "within a standard error")]
+    band = ax.axhspan(-result.margin, 0, color=BLUE, alpha=0.12, lw=0)
+    entries = [(bars.lines[0], "panel, ± paired error"), (band, "close enough")]
     for nothing in curve["elpd_diff"][curve["size"] == 0]:
         entries.append((ax.axhline(nothing, color="black", linestyle=":", lw=1), "no genes"))
     if result.size:

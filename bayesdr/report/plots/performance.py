@@ -1,20 +1,19 @@
 """Plots of out-of-sample predictions.
 
-Each takes the result of `cross_validate`, or a fitted model for its quick leave-one-out.
+Each takes the result of `cross_validate` or `validate`, or a fitted model for its quick
+leave-one-out. Where samples were held out several times, they show the first.
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.metrics import roc_curve
 
+from bayesdr._util.arrays import Array
 from bayesdr._util.text import percent
-from bayesdr.evaluation import CrossValidation, loo
-from bayesdr.report.plots.forest import collection
+from bayesdr.evaluation import Performance, loo
 from bayesdr.report.plots.style import (
     BLUE,
     REFERENCE,
@@ -25,44 +24,50 @@ from bayesdr.report.plots.style import (
     stroke,
     styled,
 )
-from bayesdr.report.responses import rows_of
-from bayesdr.responses import Kind
-from bayesdr.responses.survival import RISK_GROUPS
+from bayesdr.responses.survival_scoring import RISK_GROUPS
 from bayesdr.samples import metrics
+from bayesdr.samples.ranking import roc_curve
 
 UNIT = (-0.02, 1.02)
 CALIBRATION_DRAWS = 300
+#: The look of the low, middle and high risk groups: blue, green and orange.
+RISK_STROKES = dict(zip(RISK_GROUPS, (0, 2, 1), strict=True))
+SUITED = {"roc": "classes", "predicted": "a continuous response", "risk_groups": "survival"}
 
 
-def _result(source: Any, plot: str, kind: Kind | None = None) -> CrossValidation:
-    result = source if isinstance(source, CrossValidation) else loo(source)
-    if kind is not None and result.kind != kind:
-        raise ValueError(
-            f"The plot {plot} is for a response of kind {kind!r}, not {result.kind!r}."
-        )
-    return result
+def as_result(source: Any) -> Performance:
+    return source if isinstance(source, Performance) else loo(source)
 
 
-def _first_repeat(result: CrossValidation, response: str | None = None) -> pd.DataFrame:
-    """Each sample once: repeats would crowd the plot, and narrow its bands."""
-    rows = rows_of(result.predictions, response)
-    return rows[rows["repeat"] == rows["repeat"].min()]
+def _suited(source: Any, plot: str, response: str | None = None) -> tuple[Performance, Any]:
+    """The result for one response, and the scores of its first repeat."""
+    result = as_result(source)
+    if plot not in result.response.figures:
+        raise ValueError(f"The plot {plot} is for {SUITED[plot]}, not {result.response.noun}.")
+    result = result.of_response(response)
+    return result, result.scores[result.response.names[0]][0]
 
 
 @styled
 def roc(source: Any) -> Figure:
-    """The ROC curve of the positive class; with more classes, of each against the rest."""
-    result = _result(source, "roc", "classes")
-    rows, levels = _first_repeat(result), result.response.levels
+    """The ROC curve of the positive class; with more classes, of each against the rest.
+
+    Two classes in several cohorts get a curve for each cohort.
+    """
+    scores = _suited(source, "roc")[1]
+    everyone = np.ones(len(scores.y), dtype=bool)
+    parts = [(scores.levels[h], h, everyone) for h in scores.judged]
+    if len(parts) == 1 and scores.cohorts.any():
+        parts = [(name, 1, scores["cohort"] == name) for name in pd.unique(scores["cohort"])]
     figure, ax = canvas(SQUARE)
     ax.plot([0, 1], [0, 1], **REFERENCE)
     curves = []
-    for k, level in enumerate(levels[1:] if len(levels) == 2 else levels):
-        inside = rows["observed"] == level
-        if inside.nunique() == 2:
-            x, y, _ = roc_curve(inside, rows[f"p[{level}]"], sample_weight=rows["weight"])
-            name = f"{label(level, 20)} (AUC {np.trapezoid(y, x):.2f})"
-            curves.append((ax.plot(x, y, **stroke(k))[0], name))
+    for k, (name, h, rows) in enumerate(parts):
+        inside = scores.y[rows] == h
+        if inside.any() and not inside.all():
+            x, y = roc_curve(inside, scores.ranking(h)[rows], scores.weights[rows])
+            title = f"{label(name, 20)} (AUC {np.trapezoid(y, x):.2f})"
+            curves.append((ax.plot(x, y, **stroke(k))[0], title))
     if not curves:
         raise ValueError("A ROC curve needs held-out samples of at least two classes.")
     legend(figure, curves)
@@ -74,77 +79,81 @@ def roc(source: Any) -> Figure:
 def calibration(source: Any, *, prob: float = 0.9, response: str | None = None) -> Figure:
     """What the model claimed against what happened. A calibrated model follows the diagonal.
 
-    Classes get ArviZ's isotonic curve with the `prob` band of a calibrated model. A continuous
-    response gets the coverage of its intervals, and survival the events in each third of risk, both
-    ± a standard error.
+    Classes get an isotonic curve with the `prob` band of a calibrated model. A continuous response
+    gets the coverage of its intervals, and survival the events in each risk group, both ± a
+    standard error.
     """
-    result = _result(source, "calibration")
+    result = as_result(source).of_response(response)
     figure, ax = canvas(SQUARE)
-    if result.kind == "classes":
-        _isotonic(result, prob, figure, ax)
-        return figure
-    table = rows_of(result.calibration, response)
-    ideal = ax.axline((0, 0), slope=1, **REFERENCE)
-    bars = ax.errorbar(table["predicted"], table["observed"], table["se"], fmt="o", color=BLUE)
-    legend(figure, [(bars.lines[0], "observed"), (ideal, "calibrated")])
-    if result.kind == "continuous":
-        low = min(0.4, (table["observed"] - table["se"]).min() - 0.02)
-        limits, titles = (low, 1.02), ("Probability of the interval", "Share of values inside it")
-    else:
-        limits = 0, 1.1 * max(table["predicted"].max(), (table["observed"] + table["se"]).max())
-        titles = "Expected events per sample", "Observed events per sample"
-        for name, row in table.iterrows():
-            place = row["predicted"], row["observed"]
-            ax.annotate(name, place, (7, -3), textcoords="offset points", fontsize=8)
-    ax.set(xlim=limits, ylim=limits, xlabel=titles[0], ylabel=titles[1])
+    draw = next(CALIBRATIONS[name] for name in result.response.figures if name in CALIBRATIONS)
+    legend(figure, draw(ax, result, prob))
     return figure
 
 
-def _isotonic(result: CrossValidation, prob: float, figure: Figure, ax: Any) -> None:
-    from arviz_plots import plot_ppc_pava
+def _isotonic(ax: Axes, result: Performance, prob: float) -> list[tuple[Any, str]]:
+    """The consistency band of Dimitriadis, Gneiting and Jordan (2021)."""
+    from scipy.optimize import isotonic_regression
 
+    scores: Any = result.scores[result.response.names[0]][0]
     # One sample from each group and class, since the band takes them to be independent.
-    rows, levels = (
-        _first_repeat(result).drop_duplicates(["group", "observed"]),
-        result.response.levels,
-    )
-    codes = pd.Index(levels).get_indexer(rows["observed"])
-    claimed, true, _ = metrics.claims(codes, rows[[f"p[{level}]" for level in levels]].to_numpy())
-    grid = np.tile((np.arange(CALIBRATION_DRAWS) + 0.5) / CALIBRATION_DRAWS, (len(rows), 1))
-    draws = claimed > np.random.default_rng(0).permuted(grid, axis=1).T
-    tree = xr.DataTree.from_dict(
-        {
-            "observed_data": xr.Dataset({"y": ("row", true.astype(int))}),
-            "posterior_predictive": xr.Dataset(
-                {"y": (("chain", "draw", "row"), draws[None].astype(int))}
-            ),
-        }
-    )
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        plot_ppc_pava(
-            tree,
-            ci_prob=prob,
-            plot_collection=collection(xr.Dataset({"y": 0}), figure, ax),
-            visuals={
-                **dict.fromkeys(["reference_line", "title", "xlabel", "ylabel"], False),
-                "lines": {"color": BLUE},
-                "credible_interval": {"color": BLUE, "alpha": 0.15, "linewidth": 0},
-            },
-        )
-    legend(figure, [(ax.lines[0], "observed"), (ax.collections[0], "if calibrated")])
+    kept = ~scores.rows.duplicated(["group", "observed"]).to_numpy()
+    claimed, true, _ = metrics.claims(scores.y[kept], scores.probabilities[kept])
+    x, place, size = np.unique(claimed, return_inverse=True, return_counts=True)
+
+    def curve(hits: Array) -> Array:
+        return isotonic_regression(hits / size, weights=size).x
+
+    draws = np.random.default_rng(0).binomial(size, x, (CALIBRATION_DRAWS, len(x)))
+    ends = np.quantile([curve(hits) for hits in draws], [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+    (line,) = ax.plot(x, curve(np.bincount(place, true)), color=BLUE, marker=_lone(x))
+    band = ax.fill_between(x, *ends, color=BLUE, alpha=0.15, linewidth=0)
     ax.plot([0, 1], [0, 1], **REFERENCE)
     ax.plot(claimed, true, "|", color=BLUE, markersize=6, markeredgewidth=0.8, alpha=0.6)
-    event = label(levels[1], 20) if len(levels) == 2 else "the called class"
+    event = label(scores.levels[1], 20) if len(scores.levels) == 2 else "the called class"
     ax.set(
         xlim=UNIT, ylim=UNIT, xlabel=f"Predicted probability of {event}", ylabel="Observed share"
     )
+    return [(line, "observed"), (band, "if calibrated")]
+
+
+def _lone(points: Array) -> str:
+    """A marker for a curve of one point, which would otherwise not show."""
+    return "o" if len(points) == 1 else ""
+
+
+def _bins(ax: Axes, table: pd.DataFrame) -> list[tuple[Any, str]]:
+    ideal = ax.axline((0, 0), slope=1, **REFERENCE)
+    bars = ax.errorbar(table["predicted"], table["observed"], table["se"], fmt="o", color=BLUE)
+    return [(bars.lines[0], "observed"), (ideal, "calibrated")]
+
+
+def _coverage(ax: Axes, result: Performance, prob: float) -> list[tuple[Any, str]]:
+    table = result.calibration
+    limits = min(0.4, (table["observed"] - table["se"]).min() - 0.02), 1.02
+    ax.set(xlabel="Probability of the interval", ylabel="Share of values inside it")
+    ax.set(xlim=limits, ylim=limits)
+    return _bins(ax, table)
+
+
+def _events(ax: Axes, result: Performance, prob: float) -> list[tuple[Any, str]]:
+    table = result.calibration
+    limits = 0, 1.15 * max(table["predicted"].max(), (table["observed"] + table["se"]).max())
+    ax.set(xlabel="Expected events per sample", ylabel="Observed events per sample")
+    ax.set(xlim=limits, ylim=limits)
+    for name, row in table.iterrows():
+        place = row["predicted"], row["observed"]
+        ax.annotate(name, place, (7, -3), textcoords="offset points", fontsize=8)
+    return _bins(ax, table)
+
+
+CALIBRATIONS = {"class_calibration": _isotonic, "coverage": _coverage, "event_calibration": _events}
 
 
 @styled
 def predicted(source: Any, *, response: str | None = None) -> Figure:
     """Predicted against observed values of a continuous response, with predictive intervals."""
-    result = _result(source, "predicted", "continuous")
-    rows, name = _first_repeat(result, response), label(response or result.response.names[0], 24)
+    result, scores = _suited(source, "predicted", response)
+    rows, name = scores.rows, label(result.response.names[0], 24)
     figure, ax = canvas(SQUARE)
     x, few = rows["observed"], len(rows) < 150
     bars = ax.vlines(x, rows["lower"], rows["upper"], color=BLUE, alpha=0.18, linewidth=0.9)
@@ -157,25 +166,38 @@ def predicted(source: Any, *, response: str | None = None) -> Figure:
 
 @styled
 def risk_groups(source: Any, *, prob: float = 0.9) -> Figure:
-    """Kaplan–Meier curves, with bands, of the samples in each third of out-of-sample risk."""
-    from scipy.stats import CensoredData, ecdf
+    """Kaplan–Meier curves of the risk groups, with bands and the numbers at risk.
 
-    rows = _first_repeat(_result(source, "risk_groups", "survival")).drop_duplicates("group")
-    third = (rows["prediction"].rank().to_numpy() - 1) * len(RISK_GROUPS) // len(rows)
-    figure, ax = canvas(SQUARE)
-    curves = []
-    for k, part in rows.groupby(third.astype(int)):
-        curve = ecdf(CensoredData.right_censored(part["time"], ~part["event"])).sf
-        # Where the curve is 0 or 1, the band is undefined.
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            band = curve.confidence_interval(prob, method="log-log")
-        times, look = np.append(0, curve.quantiles), stroke((0, 2, 1)[k])
-        middle, *ends = (np.append(1, each.probabilities) for each in (curve, band.low, band.high))
+    `validate` fixes the groups' limits in training; otherwise they are thirds of held-out risk.
+    """
+    table = _suited(source, "risk_groups")[1].kaplan_meier(prob)
+    curves = {name: table.loc[name] for name in table.index.unique("risk_group")}
+    figure, (ax, below) = canvas((SQUARE[0], 4.2), nrows=2, sharex=True, height_ratios=[5, 1])
+    entries = []
+    for name, curve in curves.items():
+        times, look = np.append(0, curve.index), stroke(RISK_STROKES[name])
+        middle, *ends = (np.append(1, curve[part]) for part in ("survival", "lower", "upper"))
         ax.fill_between(times, *ends, step="post", color=look["color"], alpha=0.13, linewidth=0)
-        (line,) = ax.step(times, middle, where="post", **look)
-        lost = part["time"][~part["event"]].to_numpy()
-        ax.plot(lost, curve.evaluate(lost), "|", color=look["color"], markersize=5)
-        curves.append((line, f"{RISK_GROUPS[k]} ({len(part)})"))
-    legend(figure, curves)
+        entries.append((ax.step(times, middle, where="post", **look)[0], f"{name} risk"))
+        lost = curve[curve["censored"] > 0]
+        ax.plot(lost.index, lost["survival"], "|", color=look["color"], markersize=5)
+    legend(figure, entries)
     ax.set(xlim=(0, None), ylim=UNIT, xlabel="Time", ylabel="Observed share without an event")
+    ax.locator_params(axis="x", nbins=6)
+    ax.tick_params(labelbottom=True)
+    _numbers_at_risk(below, curves)
     return figure
+
+
+def _numbers_at_risk(ax: Axes, curves: dict[str, pd.DataFrame]) -> None:
+    ticks = [time for time in ax.get_xticks() if 0 <= time <= ax.get_xlim()[1]]
+    for row, (name, curve) in enumerate(curves.items()):
+        counts = np.append(curve["at_risk"], 0)[np.searchsorted(curve.index, ticks)]
+        colour = stroke(RISK_STROKES[name])["color"]
+        for time, count in zip(ticks, counts, strict=True):
+            ax.text(time, row, f"{count:,.0f}", color=colour, ha="center", va="center", size=8.5)
+    ax.set_yticks(range(len(curves)), list(curves))
+    ax.set_ylim(len(curves) - 0.5, -0.5)
+    ax.set_title("Number at risk", fontsize=8.5, pad=2)
+    ax.tick_params(length=0, labelbottom=False, pad=14)
+    ax.spines[:].set_visible(False)
