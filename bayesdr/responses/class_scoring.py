@@ -11,6 +11,8 @@ from bayesdr.responses.scoring import Bins, Event, Scores
 from bayesdr.samples import metrics, ranking
 from bayesdr.samples.estimates import POSITIVE, Estimate, Share, average, mean, share, total
 
+#: A tilt of this many standard deviations of the scores moves an AUC by under 0.003.
+NEGLIGIBLE_TILT = 0.01
 CALL_TITLES = {"error_rate": "Error rate", "balanced_error": "Balanced error"}
 PROBABILITY_TITLES = {
     "auc": "AUC",
@@ -52,9 +54,17 @@ class ClassScores(Scores):
         return np.full_like(self.probabilities, 1 / len(names))
 
     def ranking(self, h: int) -> Array:
-        """What samples are ranked by for a class: its odds, over their own model's average odds."""
-        odds = metrics.log_odds(self.probabilities[:, h]), metrics.log_odds(self.averages[:, h])
-        return ranking.levelled(*odds)
+        """What samples are ranked by for a class: its odds, over their own model's average odds.
+
+        Folds that are alike in their make-up need no such care, and keep the plain odds.
+        """
+        odds = metrics.log_odds(self.probabilities[:, h])
+        level = metrics.log_odds(self.averages[:, h])
+        inside = self.y == h
+        is_mixed = inside.any() and not inside.all()
+        tilt = abs(level[inside].mean() - level[~inside].mean()) if is_mixed else 0.0
+        is_even = tilt < NEGLIGIBLE_TILT * odds.std() and not self.cohorts.any()
+        return odds if is_even else ranking.levelled(odds, level)
 
     @property
     def judged(self) -> list[int]:

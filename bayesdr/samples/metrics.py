@@ -8,19 +8,8 @@ from scipy.special import erf, ndtri
 
 from bayesdr._util.arrays import Array
 from bayesdr.samples import regression
-from bayesdr.samples.estimates import (
-    POSITIVE,
-    Bounded,
-    Estimate,
-    Scale,
-    Uncertain,
-    average,
-    mean,
-    total,
-)
-from bayesdr.samples.ranking import auc, ordered_pairs
-
-__all__ = ["Estimate", "auc", "average", "mean", "ordered_pairs", "total"]
+from bayesdr.samples.estimates import POSITIVE, Bounded, Estimate, Scale, Uncertain, mean
+from bayesdr.samples.ranking import ordered_pairs
 
 N_BINS = 10
 #: Probabilities are kept this far from 0 and 1 before their logit is taken.
@@ -145,7 +134,7 @@ def ranked_probability_score(y: Array, probabilities: Array, weights: Array) -> 
 
 
 def weighted_kappa(y: Array, calls: Array, weights: Array) -> Estimate:
-    """Cohen's kappa for ordered codes: 1 − E(y − c)² / (the same if calls were independent of y)."""
+    """Cohen's kappa for ordered codes: 1 − E(y − c)² / (the same for calls independent of y)."""
     observed = mean(np.square(y - calls), weights)
     mean_y, mean_call = np.average(y, weights=weights), np.average(calls, weights=weights)
     chance = np.average(y**2 + calls**2, weights=weights) - 2 * mean_y * mean_call

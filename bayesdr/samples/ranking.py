@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr.samples.estimates import PAIR_SHARE, Estimate, average
+from bayesdr.samples.estimates import PAIR_SHARE, Estimate
 
 
 def ordered_pairs(
@@ -72,12 +72,6 @@ def separation(
     found = ordered_pairs(np.zeros(len(score)), positive, score, weights, strata)
     sides = positive & (weights > 0), ~positive & (weights > 0)
     return Estimate(found.value, found.influence, found.scale, min(sides, key=np.count_nonzero))
-
-
-def auc(y: Array, scores: Array, weights: Array, strata: Array | None = None) -> Estimate:
-    """The area under the ROC curve; with many classes, the mean of each against the rest."""
-    classes = range(scores.shape[1]) if scores.shape[1] > 2 else [1]
-    return average([separation(y == h, scores[:, h], weights, strata) for h in classes])
 
 
 def roc_curve(positive: Array, score: Array, weights: Array) -> tuple[Array, Array]:

@@ -168,7 +168,7 @@ def test_survival():
 
 
 def test_warnings_from_folds_become_one_note(binary, recwarn):
-    result = cross_validate(bdr.BayesDRClassifier(draws=20, chains=2), *binary, 3)
+    result = cross_validate(LogisticRegression(max_iter=1), *binary, 3)
     assert not recwarn.list
     assert len(result.notes) == 1 and "3 of 3 folds" in repr(result)
 

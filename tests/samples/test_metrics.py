@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from bayesdr.samples import metrics
+from bayesdr.samples import estimates, metrics, ranking
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -31,11 +31,22 @@ def test_class_metrics_match_scikit_learn(n_classes):
     rng = np.random.default_rng(0)
     y, p = rng.integers(n_classes, size=90), rng.dirichlet(np.ones(n_classes), 90)
     weights, theirs = rng.uniform(0.2, 1, 90), p if n_classes > 2 else p[:, 1]
-    assert metrics.auc(y, p, weights).value == pytest.approx(
+    classes = range(n_classes) if n_classes > 2 else [1]
+    auc = estimates.average([ranking.separation(y == h, p[:, h], weights) for h in classes])
+    assert auc.value == pytest.approx(
         sk.roc_auc_score(y, theirs, multi_class="ovr", sample_weight=weights)
     )
     assert metrics.brier(y, p, weights).value == pytest.approx(
         sk.brier_score_loss(y, theirs, sample_weight=weights)
+    )
+
+
+def test_weighted_kappa_matches_scikit_learn():
+    rng = np.random.default_rng(0)
+    y, weights = rng.integers(4, size=90), rng.uniform(0.2, 1, 90)
+    calls = np.clip(y + rng.integers(-1, 3, size=90), 0, 3)
+    assert metrics.weighted_kappa(y, calls, weights).value == pytest.approx(
+        sk.cohen_kappa_score(y, calls, weights="quadratic", sample_weight=weights)
     )
 
 
@@ -52,9 +63,10 @@ def _measures(rng, n):
     return [
         metrics.r2(y, x, ones),
         metrics.rmse(y, x, ones),
-        metrics.auc((y > 0).astype(int), np.column_stack([1 - p, p]), ones),
-        metrics.ordered_pairs(np.exp(-y), rng.random(n) < 0.7, x, ones),
-        metrics.total(y**2, np.arange(n)),
+        ranking.separation(y > 0, p, ones),
+        metrics.weighted_kappa(y.round(), x.round(), ones),
+        ranking.ordered_pairs(np.exp(-y), rng.random(n) < 0.7, x, ones),
+        estimates.total(y**2, np.arange(n)),
     ]
 
 
