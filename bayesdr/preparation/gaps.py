@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import bdtrc, ndtri
 
 from bayesdr._util.arrays import Array, squares
 from bayesdr.preparation.steps import Batch, Step
@@ -18,6 +18,8 @@ from bayesdr.preparation.steps import Batch, Step
 # values' deviations below their mean: 2.2 for a tenth or a fifth, and 2.6 for a half.
 LOW_SHIFT = 2.5
 FEWEST_FOR_SKEW = 8
+# How often a study with only random gaps may have a gene that seems to have too many.
+FALSE_ALARMS = 0.02
 
 
 class Observed(NamedTuple):
@@ -98,7 +100,11 @@ def _in_excess(share: Array, background: Observed, n_samples: int) -> Array:
     deviation = max(upper - usual, np.sqrt(rate * (1 - rate) / n_samples))
     # None of the excess counts at 2.5 deviations, and all of it at 4.5.
     excess = np.maximum(share - usual, 0)
-    return excess * np.clip((excess / deviation - 2.5) / 2, 0, 1)
+    counted = excess * np.clip((excess / deviation - 2.5) / 2, 0, 1)
+    # Among many genes, some have many gaps by chance alone.
+    fewer_gaps = np.maximum(np.rint(share * n_samples) - 1, 0)
+    chance = bdtrc(fewer_gaps, n_samples, background.share[abundant].mean())
+    return np.where(chance * len(background.share) < FALSE_ALARMS, counted, 0)
 
 
 def _cut_off(share: Array, background: Observed, n_samples: int) -> Array:
@@ -121,7 +127,7 @@ def _cut_off(share: Array, background: Observed, n_samples: int) -> Array:
     noise = np.var(skew - design @ np.linalg.lstsq(design, skew)[0]) + 1e-12
     own_variance = max(noise - np.mean(6 / n_values[usable]), 0.1**2)
     covariance = np.linalg.inv(design.T @ design / noise + np.diag([1 / own_variance, 1e-2]))
-    weight = (covariance @ design.T @ skew / noise)[1] - 2 * np.sqrt(covariance[1, 1])
+    weight = (covariance @ design.T @ skew / noise)[1] - 2.5 * np.sqrt(covariance[1, 1])
 
     # Where some genes have far fewer gaps than the rest, those few are random ones.
     fewest = np.quantile(shares, 0.1)

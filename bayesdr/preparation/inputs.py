@@ -76,7 +76,7 @@ def as_matrix(X: Any) -> Matrix:
     """Convert and check X. A `Matrix` is returned as it is, so this work is done only once.
 
     X may be an array, sparse matrix, DataFrame, DataArray or AnnData, a Series for one sample, a
-    dict of those by block, or a MuData.
+    dict of those by block, a DataFrame whose first level of columns is named "block", or a MuData.
     """
     if isinstance(X, Matrix):
         return X
@@ -84,12 +84,15 @@ def as_matrix(X: Any) -> Matrix:
         return _joined(X)
     if isinstance(getattr(X, "mod", None), Mapping):
         return _from_mudata(X)
-    hint = _hint(X)
+    hint = _declared(X)
+    if isinstance(X, pd.Series):
+        X = X.to_frame().T.infer_objects()
+    if isinstance(X, pd.DataFrame) and X.columns.nlevels > 1 and X.columns.names[0] == "block":
+        return _from_block_columns(X)
     samples = genes = obs = None
     if hasattr(X, "dims") and hasattr(X, "to_pandas"):
         X = (X.T if str(X.dims[0]).lower() in GENE_DIMS else X).to_pandas()
-    if isinstance(X, pd.Series):
-        X = X.to_frame().T.infer_objects()
+        X = X.to_frame().T if isinstance(X, pd.Series) else X
     if isinstance(X, pd.DataFrame):
         samples, genes, X = X.index, X.columns, _numbers(X)
         if genes.nlevels > 1:
@@ -111,16 +114,24 @@ def as_matrix(X: Any) -> Matrix:
         pd.RangeIndex(values.shape[1]) if genes is None else genes,
         samples is not None,
         obs,
-        hints={ONLY_BLOCK: hint} if hint else {},
+        hints={ONLY_BLOCK: hint} if isinstance(hint, str) else {},
     )
     _refuse_infinite(matrix)
     return matrix
 
 
-def _hint(X: Any) -> str | None:
+def _declared(X: Any) -> Any:
+    """What a reader said of the scale: a name, a dict of them by block, or None."""
     attrs = getattr(X, "attrs", None)
-    hint = attrs.get("scale") if isinstance(attrs, Mapping) else None
-    return hint if isinstance(hint, str) else None
+    return attrs.get("scale") if isinstance(attrs, Mapping) else None
+
+
+def _from_block_columns(frame: pd.DataFrame) -> Matrix:
+    matrix = _joined({name: frame[name] for name in frame.columns.unique("block")})
+    declared = _declared(frame)
+    if not isinstance(declared, Mapping):
+        return matrix
+    return replace(matrix, hints={str(name): hint for name, hint in declared.items() if hint})
 
 
 def _joined(blocks: Mapping[Any, Any]) -> Matrix:

@@ -51,6 +51,16 @@ def test_a_scale_can_be_named_or_declared_for_one_block(blocks):
     assert_allclose(learn(blocks)[1].X[:, :60], np.log2(blocks["mrna"]))
 
 
+def test_a_frame_with_a_level_of_blocks(blocks):
+    blocks["protein"] = blocks["protein"][:-2]
+    frame = pd.concat(blocks, axis=1, names=["block", "gene"])
+    preparation, prepared, _ = learn(frame)
+    assert_allclose(prepared.X, learn(blocks)[1].X)
+    assert_allclose(preparation.apply(as_matrix(frame.iloc[3])).X, prepared.X[[3]])
+    frame.attrs["scale"] = {"mrna": "intensities"}
+    assert as_matrix(frame).hints == {"mrna": "intensities"}
+
+
 def test_samples_that_lack_a_block(blocks):
     partial = {"mrna": blocks["mrna"][4:], "protein": blocks["protein"][:-2]}
     matrix = as_matrix(partial)
