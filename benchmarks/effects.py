@@ -1,167 +1,224 @@
-"""Gene effects against limma and sva, and higher criticism, on real matrices with known effects.
+"""Gene effects and gene sets, against limma, ashr, edgeR and camera.
 
-    python benchmarks/effects.py [sparse] [null] [dense] [other] [detection] [speed]
+    python benchmarks/effects.py [--set-aside] [halves] [cohorts] [counts] [planted] [shuffled]
+                                 [sets] [detection] [speed]
 
-With no argument, all parts run. They need Rscript with limma and sva.
+With no part named, all run. effects_peers.py says what they need of R.
 """
 
-import subprocess
 import sys
-import tempfile
 import time
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
-from studies import load
+import pandas as pd
+import studies
+from effects_peers import ask, linear_model, tests
+from effects_planted import MAIN, VARIANTS, Setting, planted_studies
 
 from bayesdr.genes import higher_criticism
-from bayesdr.genes.effects import gene_effects
+from bayesdr.genes.effects import Effects, gene_effects
 from bayesdr.responses import as_target
+from bayesdr.samples import splits
+from bayesdr.samples.target import Target
+from bayesdr.study.study import as_study
 
-MAIN = ["singh", "golub", "all_bcrabl", "alon"]
-OTHERS = ["gravier", "khan", "nci60", "riboflavin", "bladderbatch"]
-FDR = 0.1
-TOP = 50
+SET_ASIDE = "--set-aside" in sys.argv
+FDR, TOP, MOST_GENES, HALVES = 0.1, 100, 3000, 4
+#: Added to both counts of net finds in a study's ratio, since either may be zero.
+FEW = 5
 
 
 @dataclass(frozen=True)
-class Setting:
-    """How a study is made from a matrix. Sizes are in standard deviations."""
+class Samples:
+    """The arguments of `gene_effects`."""
 
-    share: float = 0.05
-    size: float = 0.8
-    same_size: bool = False
-    along_first_component: float = 0.0
-    n_samples: int | None = None
-    n_genes: int = 3000
-    prevalence: float = 0.5
-    continuous: bool = False
+    X: np.ndarray
+    target: Target
+    gaps: np.ndarray | None = None
+    library_sizes: np.ndarray | None = None
+    blocks: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Samples":
+        parts = [None if part is None else part[rows] for part in (self.gaps, self.library_sizes)]
+        return Samples(self.X[rows], self.target.take(rows), *parts, self.blocks)
+
+    def genes(self, kept: np.ndarray) -> "Samples":
+        gaps, blocks = (
+            None if part is None else part[..., kept] for part in (self.gaps, self.blocks)
+        )
+        return replace(self, X=self.X[:, kept], gaps=gaps, blocks=blocks)
+
+    def effects(self) -> Effects:
+        return gene_effects(**vars(self))
 
 
-NULL, DENSE = Setting(share=0), Setting(share=0, along_first_component=2)
-VARIANTS = {
-    "five other matrices": (OTHERS, Setting()),
-    "independent normal genes": (["independent"] * 4, Setting()),
-    "continuous y": (MAIN, Setting(continuous=True)),
-    "classes 1:7, size 1.2": (MAIN, Setting(prevalence=0.125, size=1.2)),
-    "12 samples, size 2": (MAIN, Setting(n_samples=12, size=2)),
-    "6 samples, size 3": (MAIN, Setting(n_samples=6, size=3)),
-    "300 genes, size 1.2": (MAIN, Setting(n_genes=300, size=1.2)),
-    "30% of genes": (MAIN, Setting(share=0.3)),
-    "10% of genes, all +0.8": (MAIN, Setting(share=0.1, same_size=True)),
-    "dense, 1 apart": (MAIN, Setting(share=0, along_first_component=1)),
-}
+def generator(name: str) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(name.encode()))
 
 
 @cache
-def matrix(name: str) -> np.ndarray:
-    """The samples of a study's largest class, or all of them if it has many classes or none."""
-    if name == "independent":
-        return np.random.default_rng(0).normal(size=(50, 20_000))
-    study = load(name)
-    labels, counts = np.unique(study["y"], return_counts=True)
-    X = study["X"][study["y"] == labels[counts.argmax()]] if len(labels) <= 3 else study["X"]
-    return X.astype(float)
+def prepared(name: str) -> tuple[Samples, pd.Index]:
+    """A study as a fit would see it, with its genes' names. Replicates and pairs are ignored."""
+    raw = studies.read(name)
+    study = as_study(raw.X, raw.y, kind=raw.estimator().kind)
+    found, preparation = study.prepared, study.encoding.preparation
+    target = replace(study.target, groups=np.arange(len(study.X)))
+    samples = Samples(study.X, target, found.gaps, found.library_sizes, preparation.blocks)
+    return samples, preparation.genes
 
 
-def studies(names: list[str], setting: Setting, repeats: int) -> Iterator[tuple[np.ndarray, ...]]:
-    """X, y and the true effects, `repeats` times for each matrix."""
-    rng = np.random.default_rng(zlib.crc32(repr((names, setting)).encode()))
-    for name in np.repeat(names, repeats):
-        X = rng.permutation(matrix(name))[: setting.n_samples]
-        X = X[:, rng.permutation(np.flatnonzero(np.ptp(X, axis=0)))[: setting.n_genes]]
-        n, genes = X.shape
-        y = rng.normal(0, 0.5, n) if setting.continuous else np.arange(n) < setting.prevalence * n
-        centred = X - X.mean(axis=0)
-        first = np.linalg.eigh(centred @ centred.T)[1][:, -1]
-        truth = setting.along_first_component * first @ centred / np.sqrt(n - 1)
-        moved = slice(round(setting.share * genes))
-        sizes = setting.size * (1 if setting.same_size else rng.normal(size=genes))
-        truth[moved] += (sizes * X.std(axis=0, ddof=1))[moved]
-        yield X + np.outer(y, truth), y, truth
+def some_genes(name: str) -> np.ndarray:
+    return np.sort(generator(name).permutation(len(prepared(name)[1]))[:MOST_GENES])
 
 
-def run(names: list[str], setting: Setting, repeats: int, sva: bool = False) -> list[dict]:
-    """For each study: coverage, and each method's (level at which a gene enters, is it right)."""
-    runs = []
-    with tempfile.TemporaryDirectory() as folder:
-        for i, (X, y, truth) in enumerate(studies(names, setting, repeats)):
-            np.r_[X.shape, y, X.ravel()].tofile(f"{folder}/{i}.study")
-            effects = gene_effects(X, as_target(y))
-            mean, (lower, upper) = effects.mean[0], effects.interval(0.9)
-            top = np.argsort(-np.abs(mean) / effects.scale)[:TOP]
-            runs.append(
-                {
-                    "truth": truth,
-                    "coverage": ((lower[0] <= truth) & (truth <= upper[0]))[top].mean(),
-                    "bayesdr": (np.where(effects.selected(FDR)[0], 0, 1), mean * truth > 0),
-                }
-            )
-        script = Path(__file__).with_suffix(".R")
-        subprocess.run(["Rscript", script, folder, "sva" if sva else "alone"], check=True)
-        for i, one in enumerate(runs):
-            answers = np.fromfile(f"{folder}/{i}.answer").reshape(-1, 2, len(one["truth"]))
-            for method, (estimate, adjusted) in zip(["limma", "sva"], answers, strict=False):
-                one[method] = adjusted, estimate * one["truth"] > 0
-    return runs
+def halves_of(name: str) -> tuple[list[Samples], list[np.ndarray]]:
+    """Halves of a study and their rows, in complementary pairs."""
+    samples = prepared(name)[0].genes(some_genes(name))
+    rows = splits.halves(samples.target, HALVES, generator(name))
+    return [samples.take(half) for half in rows], rows
 
 
-def score(runs: list[dict], method: str, level: float = FDR) -> np.ndarray:
-    """Mean true finds and mean false share. With no effects, the latter is the share of runs."""
-    lists = [right[enters <= level] for enters, right in (one[method] for one in runs)]
-    return np.mean([(right.sum(), (~right).sum() / max(len(right), 1)) for right in lists], axis=0)
+def net_finds(chosen: np.ndarray, estimate: np.ndarray, other: np.ndarray) -> float:
+    """A find counts +1 if its sign returns, and −1 if not."""
+    return float(np.nansum(np.sign(estimate * other)[chosen]))
 
 
-def cells(runs: list[dict], methods: list[str]) -> list[str]:
-    coverage = np.mean([one["coverage"] for one in runs])
-    return [*("{:.1f} ({:.3f})".format(*score(runs, m)) for m in methods), f"{coverage:.3f}"]
+def replication(parts: list[Samples], partners: list[int], sd: np.ndarray) -> pd.Series:
+    """Estimate in each part, and compare with the plain estimates in its partner."""
+    answers, rows = tests(parts), []
+    shrunken = ask("ashr", [[answer[:, :3]] for answer in answers])
+    unit = 1 / sd if parts[0].target.event is None else sd
+    for part, answer, ashr, partner in zip(parts, answers, shrunken, partners, strict=True):
+        (estimate, error, _, adjusted), (other, other_error) = answer.T, answers[partner].T[:2]
+        effects = part.effects()
+        mean, (lower, upper) = effects.mean[0], np.array(effects.interval(0.9))[:, 0]
+        top = np.argsort(-np.nan_to_num(np.abs(estimate / error) + 0 * other * unit))[:TOP]
+        reach = np.hypot(np.where(other < mean, mean - lower, upper - mean), 1.645 * other_error)
+        rows.append(
+            {
+                "error": np.mean(((mean - other) * unit)[top] ** 2),
+                "ashr's": np.mean(((ashr[:, 0] - other) * unit)[top] ** 2),
+                "net finds": net_finds(effects.selected(FDR)[0], mean, other),
+                "limma's": net_finds(adjusted <= FDR, estimate, other),
+                "coverage": np.mean((np.abs(other - mean) <= reach)[top]),
+            }
+        )
+    return pd.DataFrame(rows).mean()
 
 
-def by_matrix(setting: Setting, repeats: int, sva: bool = False) -> dict[str, list[dict]]:
-    runs = {name: run([name], setting, repeats, sva) for name in MAIN}
-    return runs | {"all": [one for some in runs.values() for one in some]}
+def show_replication(title: str, results: dict[str, pd.Series]) -> None:
+    """A row for each study or collection, then the summary."""
+    table = pd.DataFrame(results).T.groupby(lambda name: name.split("__")[0]).mean()
+    table.insert(0, "error ratio", table.pop("error") / table.pop("ashr's"))
+    studies.show(title, table.reset_index(names="study").to_dict("records"))
+    finds = table[["net finds", "limma's"]]
+    ratios = (finds["net finds"].clip(0) + FEW) / (finds["limma's"].clip(0) + FEW)
+    summary = {
+        "error ratio (geometric mean)": np.exp(np.log(table["error ratio"]).mean()),
+        "worst": table["error ratio"].max(),
+        "net finds over limma's (sums)": finds["net finds"].sum() / finds["limma's"].sum(),
+        "(geometric mean)": np.exp(np.log(ratios).mean()),
+        "coverage": table["coverage"].mean(),
+    }
+    studies.show(f"{title}: summary of {len(table)}", [summary])
 
 
-def table(title: str, header: list[str], rows: list[list[str]]) -> None:
-    print(f"\n## {title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(row) + " |", flush=True)
+def halves() -> None:
+    results = {}
+    for name in studies.names(SET_ASIDE):
+        parts = halves_of(name)[0]
+        sd = np.vstack([part.X for part in parts[:2]]).std(axis=0)
+        results[name] = replication(parts, [k ^ 1 for k in range(HALVES)], np.where(sd, sd, np.nan))
+    show_replication("Between halves", results)
 
 
-def sparse() -> None:
+def cohorts() -> None:
+    """Each cohort against the next, with the genes standardised in each."""
+    results = {}
+    for collection, names in studies.collections(SET_ASIDE).items():
+        shared = pd.Index(sorted(set.intersection(*(set(prepared(name)[1]) for name in names))))
+        parts = [prepared(name)[0].genes(prepared(name)[1].get_indexer(shared)) for name in names]
+        parts = [replace(part, X=part.X / part.X.std(axis=0).clip(1e-9)) for part in parts]
+        partners = [(k + 1) % len(parts) for k in range(len(parts))]
+        results[collection] = replication(parts, partners, np.ones(len(shared)))
+    show_replication("Between cohorts", results)
+
+
+def counts() -> None:
+    """Net finds between halves, and from four against four to all the other samples."""
     rows = []
-    for name, runs in by_matrix(Setting(), 25, sva=True).items():
-        share = score(runs, "bayesdr")[1]
-        curve = np.array([score(runs, "sva", level) for level in np.geomspace(1e-4, 0.3, 100)])
-        matched = curve[curve[:, 1] <= share, 0].max(initial=0)
-        rows.append([name, *cells(runs, ["bayesdr", "limma", "sva"]), f"{matched:.1f}"])
-    header = ["matrix", "bayesdr", "limma", "limma + sva", "coverage", "sva at our false share"]
-    table("5% of genes shifted: true finds (false share)", header, rows)
+    for name in [name for name in studies.names() if name.endswith("counts")]:
+        samples, genes = prepared(name)
+        samples, kept = samples.genes(some_genes(name)), genes[some_genes(name)]
+        raw, rng = studies.read(name).X[kept].to_numpy(), generator(name)
+        classes = [np.flatnonzero(samples.target.y == k) for k in (0, 1)]
+        small = [
+            np.concatenate([rng.choice(c, 4, replace=False) for c in classes]) for _ in range(8)
+        ]
+        for size, subsets in {"half": halves_of(name)[1], "4 + 4": small}.items():
+            parts = [samples.take(subset) for subset in subsets]
+            rest = tests(
+                [samples.take(np.setdiff1d(range(len(raw)), subset)) for subset in subsets]
+            )
+            cases = [[raw[s].T, *linear_model(samples.target.take(s))] for s in subsets]
+            finds = []
+            for part, edger, other in zip(parts, ask("edger", cases), rest, strict=True):
+                effects = part.effects()
+                ours = net_finds(effects.selected(FDR)[0], effects.mean[0], other[:, 0])
+                finds.append((ours, net_finds(edger[:, 1] <= FDR, edger[:, 0], other[:, 0])))
+            ours, theirs = np.mean(finds, axis=0)
+            rows.append({"study": name, "samples": size, "net finds": ours, "edgeR's": theirs})
+    studies.show("Counts", rows)
 
 
-def null() -> None:
-    rows = [
-        [name, *(f"{score(runs, method)[1]:.2f}" for method in ["bayesdr", "limma"])]
-        for name, runs in by_matrix(NULL, 25).items()
-    ]
-    table("No effects: share of runs that select a gene", ["matrix", "bayesdr", "limma"], rows)
+def planted_row(names: list[str], setting: Setting, repeats: int) -> dict[str, float]:
+    drawn = list(planted_studies(names, setting, repeats))
+    parts, rows = [Samples(X, as_target(y)) for X, y, _ in drawn], []
+    for part, answer, (_, _, truth) in zip(parts, tests(parts), drawn, strict=True):
+        effects = part.effects()
+        mean, (lower, upper) = effects.mean[0], np.array(effects.interval(0.9))[:, 0]
+        ours = (mean * truth > 0)[effects.selected(FDR)[0]]
+        theirs = (answer[:, 0] * truth > 0)[answer[:, 3] <= FDR]
+        top = np.argsort(-np.abs(mean) / effects.scale.clip(1e-9))[:50]
+        rows.append(
+            {
+                "true finds": ours.sum(),
+                "limma's": theirs.sum(),
+                "false share": (~ours).sum() / max(len(ours), 1),
+                "limma's share": (~theirs).sum() / max(len(theirs), 1),
+                "coverage": ((lower <= truth) & (truth <= upper))[top].mean(),
+            }
+        )
+    return pd.DataFrame(rows).mean().to_dict()
 
 
-def dense() -> None:
-    rows = [[k, *cells(runs, ["bayesdr", "limma"])] for k, runs in by_matrix(DENSE, 25).items()]
-    table("Dense: true finds (false share)", ["matrix", "bayesdr", "limma", "coverage"], rows)
+def planted() -> None:
+    rows = [{"design": "5% of genes", **planted_row(MAIN, Setting(), 15)}]
+    rows += [{"design": name, **planted_row(*design, 5)} for name, design in VARIANTS.items()]
+    studies.show("Planted effects", rows)
 
 
-def other() -> None:
-    rows = [
-        [title, *cells(run(names, setting, 8), ["bayesdr", "limma"])]
-        for title, (names, setting) in VARIANTS.items()
-    ]
-    table("Variants: true finds (false share)", ["design", "bayesdr", "limma", "coverage"], rows)
+def shuffled() -> None:
+    runs = []
+    for name in studies.names(SET_ASIDE):
+        rng, parts = generator(name), halves_of(name)[0]
+        parts = [replace(part, target=splits.permuted(part.target, rng)) for part in parts]
+        for part, answer in zip(parts, tests(parts), strict=True):
+            ours = part.effects().selected(FDR)[0].any()
+            runs.append((part.target.kind, ours, np.any(answer[:, 3] <= FDR)))
+    table = pd.DataFrame(runs, columns=["response", "bayesdr", "limma"])
+    groups = pd.concat([table, table.assign(response="all")]).groupby("response", sort=False)
+    shares = groups.mean().assign(runs=groups.size()).reset_index()
+    studies.show("Shuffled labels: share of runs that select a gene", shares.to_dict("records"))
+
+
+def sets() -> None:
+    import effects_sets
+
+    effects_sets.main(SET_ASIDE)
 
 
 def detection() -> None:
@@ -174,25 +231,28 @@ def detection() -> None:
     for title, (setting, repeats) in settings.items():
         pvalues = [
             [higher_criticism(X, y, whiten, None, None, 39, i).pvalue for whiten in (False, True)]
-            for i, (X, y, _) in enumerate(studies(MAIN, setting, repeats))
+            for i, (X, y, _) in enumerate(planted_studies(MAIN, setting, repeats))
         ]
-        rows.append([title, *(f"{v:.3f}" for v in np.mean(np.array(pvalues) <= 0.05, axis=0))])
-    table("Higher criticism: share of p ≤ 0.05", ["effects", "plain", "whitened"], rows)
+        plain, whitened = np.mean(np.array(pvalues) <= 0.05, axis=0)
+        rows.append({"effects": title, "plain": plain, "whitened": whitened})
+    studies.show("Higher criticism: share of p ≤ 0.05", rows)
 
 
 def speed() -> None:
     rows, rng = [], np.random.default_rng(0)
-    for n, genes in [(77, 6285), (77, 60_000), (77, 850_000), (10_000, 2000)]:
+    for n, genes in [(77, 6285), (77, 60_000), (5000, 1500), (20_000, 1500)]:
         X = rng.standard_normal((n, genes), np.float32)
         X += rng.standard_normal((n, 30), np.float32) @ rng.standard_normal((30, genes), np.float32)
         start = time.process_time()
         effects = gene_effects(X, as_target(np.arange(n) % 2))
         effects.interval(0.9), effects.selected(FDR)
-        rows.append([f"{n:,} × {genes:,}", f"{time.process_time() - start:.2f}"])
-    table("Effects, intervals and selection", ["samples × genes", "CPU seconds"], rows)
+        seconds = time.process_time() - start
+        rows.append({"samples × genes": f"{n:,} × {genes:,}", "CPU seconds": seconds})
+    studies.show("Effects, intervals and selection", rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sparse, null, dense, other, detection, speed)}
-    for name in sys.argv[1:] or parts:
+    every = halves, cohorts, counts, planted, shuffled, sets, detection, speed
+    parts = {part.__name__: part for part in every}
+    for name in [word for word in sys.argv[1:] if word != "--set-aside"] or parts:
         parts[name]()

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import betaincinv
 
 from bayesdr._util.arrays import Array, gene_blocks, squares
-from bayesdr.genes.design import Design
+from bayesdr.genes.design import Design, build_design
+from bayesdr.genes.factors import FactorModel, fit_factors, training_genes
 from bayesdr.reduction import screening
-from bayesdr.reduction.factors import FactorModel, fit_factors, training_genes
 from bayesdr.samples.splits import permutation
 from bayesdr.study.study import as_study
 
@@ -49,12 +49,12 @@ def higher_criticism(
     if n_permutations < 1:
         raise ValueError(f"n_permutations must be at least 1, not {n_permutations}.")
     study = as_study(X, y, covariates, groups)
-    design = Design.of(study.target)
+    design = build_design(study.target)
     n_units, rank = design.response.shape
     # The factors are learned without y, so that one model serves every permutation.
     factors = FactorModel(np.empty((n_units, 0)), np.empty(0), design.df + rank)
     if whiten:
-        training = design.adjusted(study.X[:, training_genes(*study.X.shape)])
+        training = design.adjusted(design.averaged(study.X[:, training_genes(*study.X.shape)]))
         factors = fit_factors(training, factors.df)
     genes = _standardised(study.X, design, factors)
     if not genes.size:
@@ -84,7 +84,7 @@ def _standardised(X: Array, design: Design, factors: FactorModel) -> Array:
     """The adjusted genes that vary, each of unit length once whitened."""
     out, count = np.empty((len(design.first), X.shape[1]), order="F"), 0
     for block in gene_blocks(*X.shape):
-        values = design.adjusted(X[:, block])
+        values = design.adjusted(design.averaged(X[:, block]))
         values = values[:, values.any(axis=0)]
         length = np.sqrt(factors.uniqueness(values) * factors.df)
         out[:, count : count + len(length)] = values / length

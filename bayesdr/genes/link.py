@@ -6,94 +6,108 @@ import numpy as np
 from scipy import special
 
 from bayesdr._util.arrays import Array
+from bayesdr.genes.factors import FactorModel
 from bayesdr.genes.shrinkage import log_t
-from bayesdr.reduction.factors import FactorModel
 
-ROBUST_STEPS = 5
-MIXTURE_STEPS = 20
-#: What the regression leaves is a mixture: noise; less than noise, in genes that sit at a floor;
-#: and noise plus an effect of the gene's own. Columns: mean, own variance, noise, starting share.
-PARTS = np.array(
-    [
-        [0, 0, 1, 60],
-        [0, 0, 0.25, 3],
-        [0, 400, 1, 1],
-        *([mean, (0.3 * mean) ** 2, 1, 1] for mean in (2.5, -2.5, 4, -4, 7, -7)),
-    ]
-)
-#: The theoretical width of the noise counts for this many genes.
-THEORY_COUNT = 100
+ROBUST_STEPS = 8
+#: A gene this many standard deviations from the regression has an effect of its own.
+OUTLYING = 3.0
+#: The genes within this many standard deviations show the width of the noise.
+CENTRE = 2.5
+LEAST_WIDTH = 0.25
 
-PRIOR_REAL = 0.5
-#: Variances of a real link's t statistic, and how fast its chance falls with a factor's rank.
-REAL_VARIANCES = np.array([9.0, 33.0, 129.0])[:, None]
-DECAYS = np.array([2.0, 1.0, 0.5, 0.0])[:, None, None]
-#: Variances of a gene's t statistic along its loadings: by chance, then under a real link.
-GENE_VARIANCES = np.array([1.0, 3.0, 9.0, 33.0, 129.0])[:, None]
-SHARE_STEPS = 50
+#: The odds, before the data, that y moves the genes broadly, and so their factors too.
+PRIOR_ODDS = 4.0
+#: If it does: the variance that it adds, over that of the noise. Each is as likely as the others.
+BREADTHS = np.array([0.5, 1, 2, 4, 8, 16, 64])[:, None]
+#: The chance that it moves nothing but the factors, and so adds no width.
+FACTORS_ONLY = 0.05
+#: The leading factors are judged together, and any factor alone, at this variance of its t.
+LEADING, ALONE = 10, 33.0
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
     """The regression, across genes, of a contrast on the genes' projections on the factors.
 
-    `width` is the variance that it leaves in genes with no effect, over its value in theory.
+    Attributes
+    ----------
+    slopes, covariance : its coefficients, and their error.
+    width : the variance that it leaves in a gene with no effect, over that variance in theory,
+        as far as chance can explain it.
+    real : the probability that y really moves the factors.
     """
 
     slopes: Array
     covariance: Array
     width: float
+    real: float
 
 
 def fit_link(t: Array, projections: Array, t_df: float, factors: FactorModel) -> Link:
-    """Fit the link on the genes with no effect of their own, without knowing which they are.
+    """Fit the link robustly, so that a minority of genes with their own effects do not bend it.
 
-    `t` and `projections` (factors × genes) are in units of each gene's specific noise. A
-    redescending regression gives the start, and EM on a mixture refines it, which matters when
-    many effects share a sign.
+    `t` and `projections` (factors × genes) are in units of each gene's specific noise.
     """
     left = t
     for _ in range(ROBUST_STEPS):
-        noise = max(float(np.median(left**2)) / 0.455, 0.25)  # 0.455 is the median of χ²(1)
-        weighted = projections / (noise * (1 + (left**2 / (9 * noise)) ** 2))
+        width = _width(left, t_df)
+        weighted = projections / (width * (1 + (left**2 / (OUTLYING**2 * width)) ** 2))
         covariance = np.linalg.inv(weighted @ projections.T + np.eye(len(projections)))
         slopes = covariance @ (weighted @ t)
         left = t - slopes @ projections
-    width, (means, own, noises, counts) = 1.0, PARTS.T[:, :, None]
-    for _ in range(MIXTURE_STEPS):
-        distance, variance = left - means, width * noises + own
-        member = special.softmax(np.log(counts) + log_t(distance**2, variance, t_df), axis=0)
-        counts = member.sum(axis=1, keepdims=True) + 1e-9
-        pull = member * distance * (t_df + 1) / (t_df * variance + distance**2)
-        slopes += min(width / noise, 1) * covariance @ (projections @ pull.sum(axis=0) - slopes)
-        width = (width * pull[0] @ left + THEORY_COUNT) / (counts[0, 0] + THEORY_COUNT)
-        width = max(width, 1 / factors.slack)
-        left = t - slopes @ projections
-    # A strong link carries the loadings' error into every gene. Width beyond that is signal.
-    widest = factors.slack * max(1, (1 + slopes @ slopes) * factors.precision.mean())
-    return Link(slopes, covariance, min(width, widest))
+    # The regression has used up one gene's worth of freedom for each factor.
+    width = _width(left, t_df) * len(t) / (len(t) - len(slopes))
+    log_odds = (
+        np.log(PRIOR_ODDS)
+        + _evidence_of_width(width, len(t), factors)
+        + _evidence_of_slopes(slopes, covariance, factors)
+    )
+    plausible = float(np.clip(width, 1, factors.slack))
+    return Link(slopes, covariance, plausible, float(special.expit(log_odds)))
 
 
-def probability_real(by_factor: Array, by_gene: Array, df: int) -> Array:
-    """For each gene, the probability that what it has through the factors is more than chance.
+def _width(values: Array, df: float) -> float:
+    """The squared scale of Student's t, fitted to the median of the values near the centre."""
+    ordered = np.sort(values**2)
+    central_share = 2 * special.stdtr(df, CENTRE) - 1
+    usual_median = special.stdtrit(df, 0.5 + central_share / 4) ** 2
+    width = np.inf
+    for _ in range(ROBUST_STEPS):
+        count = np.searchsorted(ordered, CENTRE**2 * width)
+        width = max(ordered[count // 2] / usual_median, LEAST_WIDTH)
+    return float(width)
 
-    The arguments are the link's t statistics along each factor and along each gene's loadings.
-    The genes' statistics are too alike to count as separate evidence. So one Bayes factor says
-    whether any of the link is real, on some factors or along one gene's loadings (a module), and
-    only then does a learned prior say for which genes.
+
+def _evidence_of_width(width: float, n_genes: int, factors: FactorModel) -> float:
+    """The log Bayes factor for broad effects, which widen what the factors leave.
+
+    By chance, the log of the width varies with the contrast, and as a median of n genes does.
     """
+    by_chance = factors.width_sd**2 + 2.33**2 / n_genes
+    gaps = np.log(width) - np.log1p(BREADTHS)
+    # The added variance fills the spaces between the breadths.
+    ratios = log_t(gaps**2, by_chance + 0.1, 8) - log_t(np.log(width) ** 2, by_chance, 8)
+    return float(np.log(FACTORS_ONLY + (1 - FACTORS_ONLY) * np.exp(ratios).mean()))
 
-    def log_ratio(t: Array) -> Array:
-        return log_t(t**2, REAL_VARIANCES, df) - log_t(t**2, 1.0, df)
 
-    prior = 0.7 / np.arange(1, len(by_factor) + 1) ** DECAYS
-    on_factors = np.logaddexp(np.log1p(-prior), np.log(prior) + log_ratio(by_factor)).sum(axis=-1)
-    evidence = [
-        special.logsumexp(part, b=0.5 / part.size) for part in (on_factors, log_ratio(by_gene))
-    ]
-    anywhere = special.expit(np.logaddexp(*evidence) + special.logit(PRIOR_REAL))
-    ratios = special.softmax(log_t(by_gene**2, GENE_VARIANCES, df), axis=0)
-    shares = np.full(len(ratios), 1 / len(ratios))
-    for _ in range(SHARE_STEPS):
-        shares *= ratios @ (1 / (shares @ ratios)) / len(by_gene)
-    return anywhere * (1 - shares[0] * ratios[0] / (shares @ ratios))
+def _evidence_of_slopes(slopes: Array, covariance: Array, factors: FactorModel) -> float:
+    """The log Bayes factor for a real link: on the leading factors together, or on any one.
+
+    For random labels a slope has variance common / df, besides its own error.
+    """
+    t_squared = slopes**2 / (factors.common / factors.df + np.diag(covariance))
+    by_chance = log_t(t_squared, 1.0, factors.df)
+    # Effects may favour the stronger factors not at all, somewhat, or in proportion.
+    favour = (factors.strength / factors.strength[0]) ** np.array([0, 0.5, 1])[:, None, None]
+    ratios = log_t(t_squared, 1 + 2 * BREADTHS * favour, factors.df) - by_chance
+    together = _log_mean(ratios[..., :LEADING].sum(axis=-1))
+    prior = 1 / np.arange(1, len(slopes) + 1)
+    alone = special.logsumexp(
+        log_t(t_squared, ALONE, factors.df) - by_chance, b=prior / prior.sum()
+    )
+    return _log_mean(np.array([together, alone]))
+
+
+def _log_mean(logs: Array) -> float:
+    return float(special.logsumexp(logs) - np.log(logs.size))

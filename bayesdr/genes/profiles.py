@@ -10,8 +10,9 @@ from scipy.special import stdtrit
 
 from bayesdr._util.arrays import Array, squares
 from bayesdr._util.spelling import listed
-from bayesdr.preparation.inputs import Matrix, as_matrix, per_sample
-from bayesdr.reduction.factors import FactorModel, fit_factors, training_genes
+from bayesdr.genes.factors import FactorModel, fit_factors, training_genes
+from bayesdr.preparation.inputs import Matrix, as_matrix
+from bayesdr.study.tables import per_sample
 
 FALSE_SHARE = 0.05
 FEATURES_PER_FACTOR = 3

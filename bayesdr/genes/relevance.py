@@ -38,14 +38,15 @@ class Resamples:
     directions : genes × draws × m; for each draw, a basis of the subspace that the model uses.
     adjustment : (1 + covariates) × draws × m, as in `Projection`.
     mixes : draws × m × outputs; it turns that basis into coefficients of the linear predictor.
-    inside : draws × training samples; whether the sample was in the half.
+    inside : draws × training samples; whether the sample was in the half. None in a model that was
+        saved without its samples.
     sd : the genes' standard deviations.
     """
 
     directions: Array
     adjustment: Array
     mixes: Array
-    inside: Array
+    inside: Array | None
     sd: Array
 
     @cached_property

@@ -1,27 +1,19 @@
-"""Priors learned from all genes: one for the variances, one for the effects."""
+"""Effects under a prior that is learned from all genes."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from bayesdr._util.arrays import Array, gene_blocks
-
-FEWEST_MODERATED = 10
-#: Where the prior of the variances has its mass: their logs, around the median.
-LOG_VARIANCES = np.linspace(-12, 12, 241)
-SMOOTHING = 0.06
-OUTLYING_SHARE = 0.005
-VARIANCE_STEPS = 150
 
 #: The centres of the prior's parts, in typical standard errors; the first is the spike at zero.
 CENTERS = np.r_[0, np.outer(1.6 ** np.arange(11), [1, -1]).ravel()][:, None]
 RELATIVE_WIDTH = 0.35
 EM_STEPS = 50
-MOST_FITTED = 4_000
+MOST_FITTED = 2_000
 
 
-class Posterior(NamedTuple):
+class Shrunken(NamedTuple):
     """For each gene, P(the effect is zero), and its mean and variance if it is not."""
 
     null: Array
@@ -29,39 +21,13 @@ class Posterior(NamedTuple):
     variance: Array
 
 
-def moderated(variance: Array, df: float) -> tuple[Array, Array]:
-    """Variances under a prior of any shape, and the degrees of freedom that they are then worth.
-
-    The prior is learned by smoothed EM on a grid. A little of it is spread evenly, so a gene far
-    from the others, on either side, keeps its own variance.
-    """
-    if len(variance) < FEWEST_MODERATED:
-        return variance, np.full(len(variance), float(df))
-    grid, log = LOG_VARIANCES, np.log(variance / np.median(variance))
-    seen = np.bincount(np.searchsorted((grid[1:] + grid[:-1]) / 2, log), minlength=len(grid))
-    gap = grid[:, None] - grid
-    likelihood = np.exp((df / 2 * (gap - np.expm1(gap))).clip(-100))
-    smoother = special.softmax((-0.5 * (gap / SMOOTHING) ** 2).clip(-100), axis=0)
-    even = (1 + OUTLYING_SHARE * len(log)) / len(grid)
-    counts = np.ones(len(grid))
-    for _ in range(VARIANCE_STEPS):
-        counts = even + smoother @ (counts * (seen / (likelihood @ counts) @ likelihood))
-    posterior = likelihood * counts / (likelihood @ counts)[:, None]
-    # The inverse χ² with the same mean precision and the same variance of the log.
-    change = -np.log(posterior @ np.exp(-grid)) - grid
-    spread = posterior @ grid**2 - (posterior @ grid) ** 2
-    candidates = np.geomspace(0.5, df + 1000, 300)
-    dfs = np.interp(-spread, -special.polygamma(1, candidates / 2), candidates)
-    return variance * np.exp(np.interp(log, grid, change)), np.interp(log, grid, dfs)
-
-
 def log_t(square: Array, variance: Array | float, df: Array | float) -> Array:
     """The log density of Student's t at a squared distance, up to a term in df alone."""
     return -0.5 * (np.log(variance) + (df + 1) * np.log1p(square / (variance * df)))
 
 
-def shrink(estimate: Array, variance: Array, df: Array, doubters: float = 0.0) -> Posterior:
-    """Posteriors under a prior of any shape, learned by EM: a spike, and normals of both signs.
+def shrink(estimate: Array, variance: Array, df: Array, doubters: float = 0.0) -> Shrunken:
+    """Shrunkens under a prior of any shape, learned by EM: a spike, and normals of both signs.
 
     The errors are Student's t. `doubters` imaginary genes with no effect join the real ones. Each
     gene is judged by the prior that the others give, so that it cannot vouch for itself.
@@ -94,15 +60,15 @@ def shrink(estimate: Array, variance: Array, df: Array, doubters: float = 0.0) -
         mean = (share * means).sum(axis=0)
         spread = (share * (variances + (means - mean) ** 2)).sum(axis=0)
         out[:, block] = joint[0] / joint.sum(axis=0), mean, spread
-    return Posterior(*out)
+    return Shrunken(*out)
 
 
-def blend(first: Posterior, second: Posterior, weight: Array) -> Posterior:
+def blend(first: Shrunken, second: Shrunken, weight: Array) -> Shrunken:
     """The mixture that gives `weight` to the second posterior."""
     one, two = (1 - weight) * (1 - first.null), weight * (1 - second.null)
     share = np.divide(two, one + two, out=np.zeros_like(two), where=two > 0)
     gap = second.mean - first.mean
-    return Posterior(
+    return Shrunken(
         (1 - weight) * first.null + weight * second.null,
         first.mean + share * gap,
         (1 - share) * (first.variance + share * gap**2) + share * second.variance,

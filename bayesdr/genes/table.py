@@ -1,6 +1,8 @@
 """Relevance, coefficients and effects together: the gene table, and the draws behind it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -8,20 +10,28 @@ import xarray as xr
 
 from bayesdr._util.arrays import Array, gene_blocks
 from bayesdr._util.intervals import IntervalKind, check_probability, interval_around
-from bayesdr._util.spelling import listed
-from bayesdr.genes.effects import Effects, select
+from bayesdr.genes.annotation import annotated
+from bayesdr.genes.posterior import Effects, select
 from bayesdr.genes.relevance import Resamples, ranks
 from bayesdr.genes.replication import top_probability
-from bayesdr.preparation.gene_names import positions
+
+__all__ = ["GeneScores", "annotated"]
 
 CHAINS = 2
+
+type Order = Literal["relevance", "effect"]
 
 
 @dataclass(frozen=True, eq=False)
 class GeneScores:
     """All that is known about the genes, for one response.
 
-    `coefficients` (genes × contrasts) are those of the fit to all samples.
+    Attributes
+    ----------
+    contrasts : what each of a gene's effects compares.
+    coefficients : genes × contrasts, from the fit to all samples.
+    blocks : each gene's block, if X has blocks.
+    names : each gene's name within its block, if that differs from its label in `genes`.
     """
 
     genes: pd.Index
@@ -29,63 +39,83 @@ class GeneScores:
     coefficients: Array
     resamples: Resamples
     effects: Effects
+    blocks: Array | None = None
+    names: pd.Index | None = None
 
     @property
     def order(self) -> Array:
+        """The genes' positions, most relevant first."""
         return np.argsort(-self.resamples.mean_relevance, kind="stable")
 
+    def differing(self, prob: float = 0.9, fdr: float = 0.1) -> pd.DataFrame:
+        """The rows of the selected genes, clear and large effects first."""
+        table = self.table(prob, fdr, order="effect")
+        return table[table["selected"]]
+
+    def used(self, prob: float = 0.9, fdr: float = 0.1) -> pd.DataFrame:
+        """The rows of the genes that have any part in the predictions, most relevant first."""
+        table = self.table(prob, fdr)
+        return table[self.coefficients.any(axis=1)[self.order]]
+
     def table(
-        self, prob: float, fdr: float, top: int, kind: IntervalKind, by_class: bool
+        self,
+        prob: float,
+        fdr: float,
+        top: int = 50,
+        kind: IntervalKind = "eti",
+        by_class: bool = False,
+        order: Order = "relevance",
     ) -> pd.DataFrame:
+        """A row for each gene, with its clearest contrast; or with `by_class`, for each of them."""
         check_probability(prob)
         check_probability(fdr, "fdr")
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}.")
-        draws, relevance = self.resamples, self.resamples.mean_relevance
-        rank = ranks(relevance)
-        p_top, blocks = top_probability(draws.ranks, top), []
-        for block in gene_blocks(len(draws.mixes) * len(self.contrasts), len(self.genes)):
-            blocks.append(
-                {
-                    **_bounded(
-                        "relevance", relevance[block], draws.relevance[:, block], prob, kind
-                    ),
-                    **_bounded("rank", rank[block], draws.ranks[:, block], prob, kind),
-                    "p_top": p_top[block],
-                    **_bounded(
-                        "coefficient",
-                        self.coefficients[block],
-                        draws.coefficients(block),
-                        prob,
-                        kind,
-                    ),
-                }
-            )
-        columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-        coefficients = {name: columns.pop(name) for name in list(columns) if "coefficient" in name}
-        lower, upper = self.effects.interval(prob, kind)
-        columns |= {"effect": self.effects.mean.T, "effect_lower": lower.T, "effect_upper": upper.T}
-
-        gene = self.order
+        if order not in ("relevance", "effect"):
+            raise ValueError(f"order must be 'relevance' or 'effect', not {order!r}.")
+        effects = self.effects
+        clearest, lfsr = effects.overall()
+        selected = select(lfsr, fdr)
+        gene = self.order if order == "relevance" else effects.order(selected, self.blocks)
+        contrast = clearest[gene]
         if by_class:
-            gene, contrast = (
-                gene.repeat(len(self.contrasts)),
-                np.tile(range(len(self.contrasts)), len(gene)),
-            )
-            columns |= {"lfsr": self.effects.lfsr.T, "selected": self.effects.selected(fdr).T}
-        else:
-            strongest, lfsr = self.effects.overall()
-            contrast = strongest[gene]
-            columns |= {"lfsr": lfsr, "selected": select(lfsr, fdr)}
+            contrast = np.tile(np.arange(len(self.contrasts)), len(gene))
+            gene = gene.repeat(len(self.contrasts))
+            lfsr, selected = effects.lfsr.T, effects.selected(fdr).T
+
+        lower, upper = effects.interval(prob, kind)
+        columns = {
+            **self._relevance_columns(prob, top, kind),
+            **{"effect": effects.mean.T, "effect_lower": lower.T, "effect_upper": upper.T},
+            **{"lfsr": lfsr, "selected": selected},
+            **_bounded("coefficient", self.coefficients, self.resamples.coefficients, prob, kind),
+        }
         table = pd.DataFrame(
             {
                 name: values[gene] if values.ndim == 1 else values[gene, contrast]
-                for name, values in (columns | coefficients).items()
+                for name, values in columns.items()
             },
             index=self.genes[gene],
         )
-        table["contrast"] = np.array(self.contrasts)[contrast]
+        table["contrast"] = np.array(self.labels)[contrast]
+        if effects.heterogeneity is not None:
+            table["heterogeneity"] = effects.heterogeneity[contrast, gene]
+        if self.blocks is not None:
+            table["block"] = np.asarray(self.blocks)[gene]
         return table.set_index("contrast", append=True) if by_class else table
+
+    @property
+    def labels(self) -> list[str]:
+        """What each of the effects compares, in their own words if they have any."""
+        return [self.effects.label] if self.effects.label else self.contrasts
+
+    def _relevance_columns(self, prob: float, top: int, kind: IntervalKind) -> dict[str, Array]:
+        draws, mean = self.resamples, self.resamples.mean_relevance
+        return {
+            **_bounded("relevance", mean, lambda genes: draws.relevance[:, genes], prob, kind),
+            **_bounded("rank", ranks(mean), lambda genes: draws.ranks[:, genes], prob, kind),
+            "p_top": top_probability(draws.ranks, top),
+        }
 
     def draws(self, genes: Array, rng: np.random.Generator) -> xr.Dataset:
         """The draws for the genes at these positions."""
@@ -110,32 +140,21 @@ class GeneScores:
                 "chain": range(CHAINS),
                 "draw": range(n // CHAINS),
                 "gene": self.genes[genes].tolist(),
-                "contrast": self.contrasts,
+                "contrast": self.labels,
             },
         )
         if len(self.contrasts) > 1:
             return dataset
-        return dataset.isel(contrast=0, drop=True).assign_attrs(contrast=self.contrasts[0])
+        return dataset.isel(contrast=0, drop=True).assign_attrs(contrast=self.labels[0])
 
 
 def _bounded(
-    name: str, value: Array, draws: Array, prob: float, kind: IntervalKind
+    name: str, value: Array, draws: Callable[[slice], Array], prob: float, kind: IntervalKind
 ) -> dict[str, Array]:
-    lower, upper = interval_around(value, draws, prob, kind)
+    """A column with its interval. `draws` gives the draws of a range of genes."""
+    parts = [
+        interval_around(value[genes], draws(genes), prob, kind)
+        for genes in gene_blocks(draws(slice(1)).size, len(value))
+    ]
+    lower, upper = np.concatenate(parts, axis=1)
     return {name: value, f"{name}_lower": lower, f"{name}_upper": upper}
-
-
-def annotated(table: pd.DataFrame, annotation: pd.DataFrame | pd.Series) -> pd.DataFrame:
-    """The table with each gene's annotation after its scores; a repeated id takes its first row."""
-    notes = pd.DataFrame(annotation)
-    notes = notes[~notes.index.duplicated()]
-    genes = table.index.get_level_values("gene")
-    found = positions(genes, notes.index)
-    if (found < 0).all():
-        raise ValueError(
-            f"annotation must be indexed by gene ({listed(genes, 3)}), "
-            f"not by {listed(notes.index, 3)}."
-        )
-    notes = notes.reset_index(drop=True).reindex(found).set_axis(table.index)
-    clashes = {name: f"{name}_annotation" for name in notes.columns.intersection(table.columns)}
-    return pd.concat([table, notes.rename(columns=clashes)], axis=1)

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from bayesdr._util.intervals import interval
+from bayesdr._util.intervals import interval_around
 from bayesdr.genes import shrinkage
 from bayesdr.genes.effects import Effects, select
-from bayesdr.genes.shrinkage import Posterior, blend, moderated, shrink
+from bayesdr.genes.shrinkage import Shrunken, blend, shrink
+from bayesdr.genes.variances import moderated
 
 
 @pytest.fixture
@@ -19,10 +20,12 @@ def test_summaries_agree_with_draws(effects):
     np.testing.assert_allclose(draws.mean(axis=0), effects.mean, atol=0.05)
     np.testing.assert_allclose((draws * effects.mean <= 0).mean(axis=0), effects.lfsr, atol=0.01)
     for prob in (0.5, 0.9):
-        np.testing.assert_allclose(effects.interval(prob), interval(draws, prob), atol=0.12)
+        np.testing.assert_allclose(
+            effects.interval(prob), interval_around(effects.mean, draws, prob), atol=0.12
+        )
         lower, upper = effects.interval(prob, "hdi")
         assert (((lower <= draws) & (draws <= upper)).mean(axis=0) > prob - 0.01).all()
-        shortest = np.diff(interval(draws, prob, "hdi"), axis=0)[0]
+        shortest = np.diff(interval_around(effects.mean, draws, prob, "hdi"), axis=0)[0]
         np.testing.assert_allclose(upper - lower, shortest, atol=0.12)
 
 
@@ -53,7 +56,7 @@ def test_bad_arguments(effects):
 def test_moderation_finds_the_conjugate_posterior():
     rng = np.random.default_rng(0)
     sample = 8 / rng.chisquare(8, 20_000) * rng.chisquare(5, 20_000) / 5
-    variance, df = moderated(sample, 5)
+    variance, df = moderated(sample, np.full(20_000, 5.0))
     assert np.quantile(np.abs(variance / ((8 + 5 * sample) / 13) - 1), 0.9) < 0.1
     assert np.median(df) == pytest.approx(13, rel=0.2)
 
@@ -72,8 +75,8 @@ def test_shrinkage_nears_the_true_posterior(monkeypatch):
 
 def test_blend_keeps_the_moments():
     first, second = (
-        Posterior(*np.array([[0.5], [1], [2]])),
-        Posterior(*np.array([[0.1], [-3], [1]])),
+        Shrunken(*np.array([[0.5], [1], [2]])),
+        Shrunken(*np.array([[0.1], [-3], [1]])),
     )
     null, mean, variance = blend(first, second, np.array([0.25]))
     assert null == pytest.approx(0.4)

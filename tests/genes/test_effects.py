@@ -6,7 +6,7 @@ import pytest
 
 from bayesdr._util import arrays
 from bayesdr.data.datasets import load_leukemia
-from bayesdr.genes.design import Design
+from bayesdr.genes.design import build_design
 from bayesdr.genes.effects import Effects, gene_effects, select
 from bayesdr.responses import as_target
 
@@ -27,7 +27,8 @@ def record(effects, truth):
     """True finds, the false share, and the coverage of the top 30."""
     mean, chosen, (lower, upper) = effects.mean[0], effects.selected(0.1)[0], effects.interval(0.9)
     right = (mean * truth > 0)[chosen]
-    covered = ((lower[0] <= truth) & (truth <= upper[0]))[np.argsort(-abs(mean) / effects.scale)]
+    order = np.argsort(-abs(mean) / effects.scale.clip(1e-9))
+    covered = ((lower[0] <= truth) & (truth <= upper[0]))[order]
     return right.sum(), (~right).sum() / max(len(right), 1), covered[:30].mean()
 
 
@@ -40,7 +41,7 @@ def width(effects, genes):
 @pytest.mark.parametrize("response", ["balanced", "unbalanced", "continuous"])
 def test_false_share_and_coverage(response, k):
     rng, records = np.random.default_rng(0), []
-    for _ in range(12):
+    for _ in range(25):
         y = {
             "balanced": np.arange(40) % 2,
             "unbalanced": np.arange(40) < 7,
@@ -81,7 +82,7 @@ def test_noise_seldom_selects_a_gene(genes):
 
 def test_a_factor_that_y_moves_is_kept():
     rng, y, records = np.random.default_rng(0), np.arange(50) % 2, []
-    for _ in range(15):
+    for _ in range(30):
         loadings = np.where(np.arange(600) < 300, rng.normal(size=600), 0)
         X = noise(rng, 50) + np.outer(rng.normal(size=50) + 2 * y, loadings)
         records.append(record(gene_effects(X, as_target(y)), 2 * loadings))
@@ -103,10 +104,10 @@ def test_leukemia_markers_are_selected():
 def test_contrasts_are_least_squares():
     rng = np.random.default_rng(0)
     y, covariates, X = np.repeat([0, 1, 2], [5, 10, 15]), rng.normal(size=(30, 2)), noise(rng, 30)
-    design = Design.of(as_target(y, covariates=covariates))
+    design = build_design(as_target(y, covariates=covariates))
     full = np.column_stack([np.eye(3)[y], covariates])
     fitted = np.linalg.lstsq(full, X)[0]
-    adjusted = design.adjusted(X)
+    adjusted = design.adjusted(design.averaged(X))
     expected = fitted[0] - (10 * fitted[1] + 15 * fitted[2]) / 25
     np.testing.assert_allclose(design.contrasts[:, 0] @ adjusted, expected)
     np.testing.assert_allclose(design.residuals(adjusted), X - full @ fitted, atol=1e-10)
@@ -248,7 +249,7 @@ def test_a_memory_map_is_read_in_blocks(tmp_path, monkeypatch):
         tmp_path / "X.npy", (noise(rng, 200, 20_000) + np.outer(y, sparse(rng, 20_000))).astype("f")
     )
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
-    monkeypatch.setattr("bayesdr.reduction.factors.MOST_TRAINING_GENES", 500)
+    monkeypatch.setattr("bayesdr.genes.factors.MOST_TRAINING_GENES", 500)
     whole = gene_effects(np.array(X, dtype=float), as_target(y))
     monkeypatch.setattr(arrays, "BLOCK_CELLS", 100_000)
     tracemalloc.start()

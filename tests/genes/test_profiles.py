@@ -4,8 +4,8 @@ import pytest
 from sklearn.linear_model import Lasso
 
 from bayesdr.genes import profile_regression
+from bayesdr.genes.factors import fit_factors
 from bayesdr.genes.profiles import FEATURES_PER_FACTOR
-from bayesdr.reduction.factors import fit_factors
 
 pytestmark = pytest.mark.filterwarnings("error")
 both = pytest.mark.parametrize("covariance", ["diagonal", "factor"])
