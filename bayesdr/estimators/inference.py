@@ -1,19 +1,24 @@
 """A fitted estimator's draws as labelled xarray objects."""
 
-from typing import Any
+import warnings
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesdr._util.spelling import listed
 from bayesdr.estimators.fit import Fit
 from bayesdr.estimators.fitted import Fitted
 from bayesdr.estimators.new_samples import NewSamples
 from bayesdr.estimators.prediction import predictive
 from bayesdr.estimators.terms import Terms
-from bayesdr.glm import GLM, Component, Posterior
+from bayesdr.glm import GLM, Component
 from bayesdr.glm.components import CovariateSlopes
-from bayesdr.glm.datatree import as_datatree
+from bayesdr.glm.datatree import as_datatree, draw_groups
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 def glm(fit: Fit) -> GLM:
@@ -57,46 +62,34 @@ def by_response[T: (xr.Dataset, xr.DataArray)](fitted: Fitted, parts: list[T]) -
     return joined.transpose(..., "response")
 
 
+def pymc_model(fitted: Fitted, fit: Fit) -> "pm.Model":
+    model = glm(fit).pymc_model(fit_labels(fitted, fit))
+    if lacking := [v.name for v in model.free_RVs if v.name not in fit.posterior.draws]:
+        warnings.warn(
+            f"This model was saved without draws of {listed(lacking)}, which PyMC would take from "
+            "the prior. Fit it again before giving idata_ to PyMC.",
+            stacklevel=3,
+        )
+    return model
+
+
 def datatree(fitted: Fitted, samples: bool) -> xr.DataTree:
     """Every group, or with `samples` False only those that say nothing of single samples."""
-    trees = [
-        as_datatree(
-            glm(fit),
-            fit.posterior,
-            fit_labels(fitted, fit),
-            fitted.settings.crossfit,
-            fitted.settings.backend,
-        )
-        if samples
-        else _draws_only(fit.posterior, fit_labels(fitted, fit))
-        for fit in fitted.fits
-    ]
-    groups = {
-        name: by_response(fitted, [tree[name].to_dataset() for tree in trees])
-        for name in trees[0].children
-    }
+    settings, trees = fitted.settings, []
+    for fit in fitted.fits:
+        names = fit_labels(fitted, fit)
+        if samples:
+            tree = as_datatree(glm(fit), fit.posterior, names, settings.crossfit, settings.backend)
+            trees.append({name: group.to_dataset() for name, group in tree.children.items()})
+        else:
+            trees.append(draw_groups(fit.posterior, names))
+    groups = {name: by_response(fitted, [tree[name] for tree in trees]) for name in trees[0]}
     if len(trees) > 1:
-        # ArviZ wants one value for each draw; the responses were sampled separately.
-        groups["sample_stats"] = groups["sample_stats"][["diverging"]].any("response")
+        # ArviZ's plots want one mark of divergence for each draw.
+        groups["sample_stats"]["diverging"] = groups["sample_stats"]["diverging"].any("response")
     tree = xr.DataTree.from_dict(groups)
-    tree.attrs = trees[0].attrs | _class_attributes(fitted)
+    tree.attrs = _class_attributes(fitted)
     return tree
-
-
-def _draws_only(posterior: Posterior, names: dict[str, list[Any]]) -> xr.DataTree:
-    groups = {}
-    for group, part in ("posterior", posterior.draws), ("sample_stats", posterior.stats):
-        dataset = xr.Dataset(
-            {
-                k: (("chain", "draw", *posterior.dims.get(k, ())), x)
-                for k, x in part.items()
-                if x.size
-            }
-        )
-        groups[group] = dataset.assign_coords(
-            {dim: names.get(str(dim), range(size)) for dim, size in dataset.sizes.items()}
-        )
-    return xr.DataTree.from_dict(groups)
 
 
 def _class_attributes(fitted: Fitted) -> dict[str, Any]:
@@ -112,10 +105,8 @@ def predictive_draws(fitted: Fitted, new: NewSamples) -> xr.DataArray:
         shape = fit.posterior.stats["diverging"].shape
         eta = predictive(fit, fitted.encoding.response, new, n_draws=shape[0] * shape[1]).eta
         draws = fit.posterior.simulate(eta, np.random.default_rng([fit.seed, 4, k]))
-        coords = {
-            "chain": range(shape[0]),
-            "draw": range(shape[1]),
-            "sample": coordinate(new.samples),
-        }
+        coords = {"chain": range(shape[0]), "draw": range(shape[1]), "obs": coordinate(new.samples)}
         parts.append(xr.DataArray(draws.reshape(*shape, -1), coords, name="y"))
-    return by_response(fitted, parts).assign_attrs(_class_attributes(fitted))
+    joined = by_response(fitted, parts).assign_attrs(_class_attributes(fitted))
+    # ArviZ keeps the dimension "sample" for stacked draws, but ids can be selected by that name.
+    return joined.assign_coords(sample=("obs", joined["obs"].data)).set_xindex("sample")

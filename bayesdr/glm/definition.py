@@ -1,6 +1,6 @@
 """The PyMC model: the one definition of every GLM, for users and for the compiler alike."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from pytensor.graph.traversal import ancestors
 
 from bayesdr._util.arrays import Array
 from bayesdr.glm.components import Component
-from bayesdr.glm.family import Data, Family, Values, name_in_pymc, sizes_of
+from bayesdr.glm.family import Data, Family, Values, as_in_pymc, name_in_pymc, sizes_of
 from bayesdr.glm.public import interpret
 
 
@@ -18,6 +18,7 @@ def define(
     components: Sequence[Component],
     data: Data,
     coords: Mapping[str, Any],
+    of_response: Collection[str] = (),
     general: bool = False,
 ) -> pm.Model:
     """Build the model: η is the sum of the components, and the family observes y.
@@ -26,7 +27,7 @@ def define(
     columns, and leaves weighting the likelihood to its caller.
     """
     with pm.Model(coords=coords) as model:
-        given = _tensors(data)
+        given = _tensors(data, of_response, general)
         summands = [
             _summand(component, given, family)
             for component in components
@@ -34,7 +35,7 @@ def define(
         ]
         eta = sum(summands[1:], summands[0])
         if eta.ndim < 1 + family.per_class:  # an intercept alone
-            eta = eta + 0 * (given["weights"][:, None] if family.per_class else given["weights"])
+            eta = eta + given["terms"].sum(axis=1)  # zeros, as there are no terms
         family.observe(eta, given)
         if "y" not in model or model["y"] not in model.observed_RVs:
             raise ValueError(f"{family!r} must observe data['y'] in a variable named 'y'.")
@@ -75,10 +76,23 @@ def _function_of_draws(model: pm.Model, tensor: Any, draws: Values) -> Callable[
     return lambda i: function(*(np.asarray(draws[v.name][i], v.dtype) for v in used))[0]
 
 
-def _tensors(data: Data) -> dict[str, Any]:
+def _tensors(
+    data: Data, of_response: Collection[str] = (), general: bool = False
+) -> dict[str, Any]:
+    """A `pm.Data` for each array, by the names that families and components use.
+
+    For users, what describes the training responses has no named dimension of samples, so that
+    `pm.set_data` needs only the inputs of new samples.
+    """
     given: dict[str, Any] = {"centre": 0.0, "unit": 1.0}
-    for name, (dims, values) in data.items():
+    shown = data if general else as_in_pymc(data)
+    for name, (dims, values) in zip(data, shown.values(), strict=True):
+        if "obs" in dims and name in of_response and not general:
+            dims = ()
         given[name] = pm.Data(name_in_pymc(name), values, dims=dims or None)
+    terms, shape = given["terms"], data["terms"][1].shape
+    if terms.ndim < len(shape):
+        given["terms"] = terms.reshape((terms.shape[0], *shape[1:]))
     return given
 
 

@@ -48,6 +48,16 @@ def name_in_pymc(name: str) -> str:
     return "y_data" if name == "y" else name
 
 
+def as_in_pymc(data: Data) -> Data:
+    """The data as users find them in the PyMC model: terms are a matrix, as `transform` gives."""
+    shown = {name_in_pymc(name): entry for name, entry in data.items()}
+    _, terms = data["terms"]
+    if terms.ndim == 3:
+        n_samples, n_terms, n_classes = terms.shape
+        shown["terms"] = ("obs", "score"), terms.reshape(n_samples, n_terms * n_classes)
+    return shown
+
+
 class Family:
     """A likelihood in PyMC, with its twin in NumPy for predictions.
 

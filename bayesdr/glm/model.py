@@ -14,7 +14,7 @@ from bayesdr.glm.components import Component, CovariateSlopes, GeneTerms, Inputs
 from bayesdr.glm.family import Data, Family, checked_data, name_in_pymc, sizes_of
 from bayesdr.glm.nuts import Chains, Settings
 from bayesdr.glm.posterior import Posterior
-from bayesdr.glm.priors import Horseshoe, Stacking, as_prior
+from bayesdr.glm.priors import Horseshoe, Missing, Stacking, as_prior
 from bayesdr.glm.reruns import CAREFUL_ACCEPTS, until_sound
 from bayesdr.samples.target import Target
 
@@ -70,10 +70,9 @@ class GLM:
         self._check()
         parts = [*usual.values(), *further]
         self.components = [part.learned(inputs) for part in parts] if learn else parts
-        own = family.data(target)
-        self.constants = [name for name, (dims, _) in own.items() if "obs" not in dims]
         response: Data = {"y": (("obs",), target.y), "weights": (("obs",), target.weights)}
-        self.data = checked_data([response, own, *(part.data(inputs) for part in self.components)])
+        self.of_response = response | family.data(target)
+        self.data = checked_data([self.of_response, *(c.data(inputs) for c in self.components)])
         self.sizes = sizes_of(self.data)
 
     def sample(
@@ -130,7 +129,9 @@ class GLM:
         """The model in PyMC, with the labels that `coords` gives."""
         from bayesdr.glm.definition import define
 
-        return define(self.family, self.components, self.data, self.coords(labels))
+        return define(
+            self.family, self.components, self.data, self.coords(labels), self.of_response
+        )
 
     def coords(self, labels: Labels | None = None) -> dict[str, Array]:
         """Labels for each dimension: those given for samples, terms and so on, or else numbers."""
@@ -159,6 +160,11 @@ class GLM:
     def is_built_in(self) -> bool:
         """Whether the family, the components and their priors are all exactly our own classes."""
         return all(type(part).__module__.startswith("bayesdr.") for part in self._parts())
+
+    @property
+    def has_its_code(self) -> bool:
+        """False for a loaded model with a user's prior, which can predict but not be sampled."""
+        return not any(isinstance(part, Missing) for part in self._parts())
 
     def program(self, backend: str = "auto") -> Any:
         """The compiled model, shared by all GLMs of the same parts and layout; or None."""
@@ -197,8 +203,9 @@ class GLM:
         log_prior = {
             name.removesuffix("_raw"): x for name, x in chains.log_prior.items() if name in names
         }
-        constants = {name: self.data[name][1] for name in self.constants}
-        dims |= {name: self.data[name][0] for name in self.constants}
+        fixed = [name for name in self.of_response if "obs" not in self.data[name][0]]
+        constants = {name: self.data[name][1] for name in fixed}
+        dims |= {name: self.data[name][0] for name in fixed}
         return Posterior(
             self.family, self.components, draws, chains.stats, log_prior, constants, dims
         )

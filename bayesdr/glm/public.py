@@ -30,7 +30,10 @@ def sample(model: pm.Model, settings: Settings) -> Chains:
     """Draws of every variable that is not per sample, with the statistics and log priors."""
     structure = Structure(model)
     structure.check_start()
-    if model.discrete_value_vars or not _numba_runs():
+    if not _numba_runs():
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):
+            trace = _sample_with_pymc(model, settings)
+    elif model.discrete_value_vars:
         trace = _sample_with_pymc(model, settings)
     else:
         with _lock:  # a kept model holds the data of one run at a time
@@ -170,7 +173,6 @@ def _sample_with_pymc(model: pm.Model, settings: Settings) -> Any:
         target_accept=settings.target_accept,
         nuts_sampler="pymc",
         var_names=names,
-        compile_kwargs=None if _numba_runs() else {"mode": "FAST_COMPILE"},
         compute_convergence_checks=False,
         quiet=True,
         model=model,

@@ -5,17 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bayesdr.glm import priors
-from bayesdr.glm._fast import cache, program
+from bayesdr.glm import _fast, priors
+from bayesdr.glm._fast import cache
 
 WARM = """
 import sys, numpy as np
 from bayesdr.samples.target import Target
-from bayesdr.responses import as_target
-from bayesdr.responses import FAMILIES
+from bayesdr.responses import FAMILIES, as_target
 from bayesdr.glm import GLM
+from bayesdr.glm.datatree import as_datatree
 glm = GLM(FAMILIES["logit"], "stacking", np.eye(6)[:, :2], as_target([0, 1] * 3))
-glm.datatree(glm.sample(draws=50))
+as_datatree(glm, glm.sample(draws=50))
 print(sorted({"pymc", "pytensor", "numba", "arviz", "nutpie"} & set(sys.modules)))
 """
 
@@ -28,15 +28,17 @@ def folder(tmp_path, monkeypatch):
 
 def test_sizes_and_hyperparameters_share_one_program(make_glm):
     first = make_glm("softmax").program()
-    assert make_glm("softmax", priors.Stacking(9), T=20, K=1, C=0, H=5).program() is first
+    assert (
+        make_glm("softmax", priors.Stacking(9), T=20, K=1, C=0, H=5).program() is first is not None
+    )
 
 
 def test_threads_compile_once_and_a_warm_process_needs_no_pymc(make_glm, folder, monkeypatch):
-    monkeypatch.setattr(program, "_programs", {})
+    monkeypatch.setattr(_fast, "_programs", {})
     glm = make_glm("logit")
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(lambda _: glm.program(), range(2))
-    assert first is second
+    assert first is second is not None
     run = subprocess.run([sys.executable, "-c", WARM], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "[]"
 

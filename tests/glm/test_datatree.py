@@ -6,6 +6,8 @@ import pytest
 import xarray as xr
 from pytensor.compile import Mode
 
+from bayesdr.glm.datatree import as_datatree
+
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 LABELS = {"sample": [f"s{i}" for i in range(40)], "term": list("abc"), "covariate": ["age"]}
 
@@ -22,7 +24,7 @@ LABELS = {"sample": [f"s{i}" for i in range(40)], "term": list("abc"), "covariat
 def test_arviz_and_netcdf_take_the_tree(make_glm, tmp_path, family, plot):
     plt.switch_backend("agg")
     glm = make_glm(family)
-    tree = glm.datatree(glm.sample(draws=250), LABELS | {"class": list("xyz")})
+    tree = as_datatree(glm, glm.sample(draws=250), LABELS | {"class": list("xyz")})
     assert len(tree.children) == 9
     assert "gamma[b]" in az.summary(tree, var_names="gamma").index
     assert list(az.loo(tree, pointwise=True).elpd_i["obs"]) == LABELS["sample"]
@@ -38,7 +40,7 @@ def test_comparison_and_prior_sensitivity(make_glm):
         "terms": make_glm("logit"),
         "tiny": make_glm("logit", {"name": "stacking", "scale": 1e-6, "nu": 99}),
     }
-    trees = {name: glm.datatree(glm.sample(draws=250)) for name, glm in glms.items()}
+    trees = {name: as_datatree(glm, glm.sample(draws=250)) for name, glm in glms.items()}
     assert az.compare(trees).index[0] == "terms"
     sensitivity = az.psense_summary(trees["terms"], var_names=["tau"])
     assert np.isfinite(sensitivity[["prior", "likelihood"]].to_numpy(float)).all()
@@ -50,13 +52,13 @@ def test_log_likelihood_is_weighted_and_summed_per_group(make_glm):
     glm = make_glm("normal", paired=True)
     posterior = glm.sample(draws=50)
     names = [f"g{i}" for i in range(20)]
-    values = glm.datatree(posterior, {"group": names})["log_likelihood"]["y"]
+    values = as_datatree(glm, posterior, {"group": names})["log_likelihood"]["y"]
     each = posterior.log_density(posterior.eta(glm.inputs), glm.target)
     expected = each[:, glm.target.groups == 4].mean(axis=1)
     np.testing.assert_allclose(values.sel(group="g4").to_numpy().ravel(), expected)
-    assert "log_likelihood" not in glm.datatree(posterior, log_likelihood=False)
+    assert "log_likelihood" not in as_datatree(glm, posterior, log_likelihood=False)
     with pytest.raises(ValueError, match="2 term labels"):
-        glm.datatree(posterior, {"term": ["a", "b"]})
+        as_datatree(glm, posterior, {"term": ["a", "b"]})
 
 
 def test_thinning_keeps_evenly_spaced_draws_of_each_chain(make_glm):

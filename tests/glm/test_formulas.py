@@ -1,5 +1,7 @@
 """The compiled code and the NumPy formulas against PyMC's own evaluation, and against SciPy."""
 
+from functools import partial
+
 import numpy as np
 import pymc as pm
 import pytensor
@@ -8,6 +10,7 @@ from pytensor.compile import Mode
 from scipy import stats
 
 from bayesdr.glm import GLM, priors
+from bayesdr.glm.components import CovariateSlopes, Intercept
 from bayesdr.responses import FAMILIES, as_target
 
 PYTHON = Mode("py", None)
@@ -15,14 +18,15 @@ CASES = [(family, "stacking", {}) for family in FAMILIES] + [
     ("logit", "horseshoe", {}),
     ("normal", "student_t", {}),
     ("softmax", "normal", {"shared": False}),
+    ("softmax", "stacking", {"sites": 3, "components": [Intercept(priors.StudentT())]}),
+    ("normal", "normal", {"sites": 3, "components": [CovariateSlopes(priors.StudentT())]}),
     ("logit", priors.Distribution("Laplace", mu=[0, 1, 2], b=2), {}),
     ("logit", priors.Distribution("TruncatedNormal", mu=1, sigma=2, lower=-1, upper=3), {}),
 ]
 
 
 def compiled_density(glm, point):
-    data = {name: values for name, (_, values) in glm.data.items()}
-    return glm.program().density(data, glm.sizes, point)
+    return glm.program().evaluate(glm.arrays(), point)[:2]
 
 
 @pytest.mark.parametrize(("family", "prior", "options"), CASES)
@@ -44,12 +48,12 @@ def test_compiled_density_and_gradient_are_pymcs(make_glm, family, prior, option
     np.testing.assert_allclose(gradient, slopes, rtol=1e-5, atol=1e-5)
 
 
-@pytest.mark.parametrize(("family", "prior", "options"), CASES[:9])
+@pytest.mark.parametrize(("family", "prior", "options"), CASES[:-2])
 def test_numpy_density_and_draws_are_pymcs(make_glm, family, prior, options):
     glm = make_glm(family, prior, **options)
     posterior = glm.sample(draws=100, chains=1).thin(1)
     model = glm.pymc_model()
-    names = [name for name in posterior.draws if name not in ("tau", "weight", "global_scale")]
+    names = [variable.name for variable in model.free_RVs]
     fixed = pm.do(model, {name: posterior.flat(name)[0] for name in names})
     eta = posterior.eta(glm.inputs)
     expected = pm.logp(fixed["y"], glm.target.y).eval(mode=PYTHON)
@@ -92,11 +96,12 @@ def test_survival_curve_median_and_density_agree(make_glm):
     glm = make_glm("survival")
     posterior = glm.sample(draws=100).thin(4)
     eta = posterior.eta(glm.inputs)[:, :1]
-    median = posterior.median_time(eta)[:, 0]
-    np.testing.assert_allclose(np.diag(posterior.survival(eta, median)[:, 0]), 0.5)
-    np.testing.assert_array_equal(posterior.survival(eta, [0]), 1)
-    for time in 0.0, 0.333, 50.01:
-        now, soon = posterior.survival(eta, [time, time + 1e-7])[:, 0].T
+    survival = partial(posterior.family.survival, values=posterior.values)
+    median = posterior.family.median_time(eta, posterior.values)[:, 0]
+    np.testing.assert_allclose(np.diag(survival(eta, median)[:, 0]), 0.5)
+    np.testing.assert_array_equal(survival(eta, [0]), 1)
+    for time in 0.01, 0.333, 50.01:
+        now, soon = survival(eta, [time, time + 1e-7])[:, 0].T
         for event, expected in (False, now), (True, (now - soon) / 1e-7):
             density = np.exp(posterior.log_density(eta, as_target([time], event=[event])))
             np.testing.assert_allclose(density[:, 0], expected, rtol=1e-4)

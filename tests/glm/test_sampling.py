@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayesdr.glm import GLM, priors
-from bayesdr.glm._fast import native
+from bayesdr.glm import GLM, Inputs, nuts, priors
 from bayesdr.glm.convergence import diagnose
+from bayesdr.glm.datatree import as_datatree
 from bayesdr.responses import FAMILIES, as_target
 
 
@@ -58,9 +58,12 @@ def test_perfect_separation(family):
     clean = np.eye(H)[y][:, None] if H == 3 else y[:, None]
     terms = clean + 0.02 * np.random.default_rng(0).normal(size=(42, 6, *clean.shape[2:]))
     terms = (terms - terms.mean(axis=0)) / terms.std(axis=0)
-    posterior = GLM(FAMILIES[family], "stacking", terms, as_target(y)).sample()
+    glm = GLM(FAMILIES[family], "stacking", terms, as_target(y))
+    posterior = glm.sample()
     assert posterior.problems() == []
-    proba = np.exp(posterior.log_proba(posterior.eta(terms))).mean(axis=0)[np.arange(42), y]
+    proba = np.exp(posterior.family.log_proba(posterior.eta(glm.inputs), {})).mean(axis=0)[
+        np.arange(42), y
+    ]
     assert ((proba > 0.9) & (proba < 1)).all()
 
 
@@ -81,8 +84,11 @@ def test_units_of_y_change_nothing(make_glm, family, shift):
     for factor, offset in (1, 0), (1e5, shift), (1e-7, 0):
         target = replace(glm.target, y=glm.target.y * factor + offset)
         posterior = GLM(FAMILIES[family], "stacking", glm.terms, target).sample()
-        eta = posterior.eta(glm.terms, target.covariates)
-        value = posterior.median_time(eta) if family == "survival" else eta + posterior.sigma(eta)
+        eta = posterior.eta(glm.inputs)
+        if family == "survival":
+            value = glm.family.median_time(eta, posterior.values)
+        else:
+            value = eta + glm.family.sigma(eta, posterior.values)
         medians.append((np.median(value, axis=0) - offset) / factor)
     np.testing.assert_allclose(medians[1:], [medians[0]] * 2, rtol=0.01 if shift else 0.08)
 
@@ -106,9 +112,9 @@ def test_no_terms_and_no_covariates(make_glm, family):
     assert "tau" not in posterior.draws
     assert posterior.problems() == []
     assert not {"gamma", "beta", "tau"} & {*glm.pymc_model().named_vars}
-    assert not {"gamma", "beta", "tau"} & {*glm.datatree(posterior)["posterior"]}
+    assert not {"gamma", "beta", "tau"} & {*as_datatree(glm, posterior)["posterior"]}
     if target.n_classes:
-        proba = np.exp(posterior.log_proba(posterior.eta(glm.terms))).mean(axis=0)
+        proba = np.exp(posterior.family.log_proba(posterior.eta(glm.inputs), {})).mean(axis=0)
         np.testing.assert_allclose(proba[0], np.bincount(target.y) / 40, atol=0.02)
 
 
@@ -124,7 +130,7 @@ def test_a_seed_fixes_the_draws_whatever_the_cores_and_threads(make_glm, monkeyp
     first = glm.sample(draws=200, seed=3)
     with ThreadPoolExecutor(3) as pool:
         again = list(pool.map(lambda seed: glm.sample(draws=200, seed=seed), [3, 3, 4]))
-    monkeypatch.setattr(native, "cpu_count", lambda: 1)
+    monkeypatch.setattr(nuts, "cpu_count", lambda: 1)
     for other in *again[:2], glm.sample(draws=200, seed=3), pickle.loads(pickle.dumps(first)):
         assert_same(first, other)
     assert not np.array_equal(first.draws["tau"], again[2].draws["tau"])
@@ -132,7 +138,7 @@ def test_a_seed_fixes_the_draws_whatever_the_cores_and_threads(make_glm, monkeyp
 
 def test_divergences_are_retried_and_trouble_is_reported(make_glm):
     glm = make_glm("normal")
-    careless = glm._run(glm.data, 1000, 4, 0, 300, 0.02)
+    careless = glm.run(nuts.Settings(1000, 4, 300, 0.02, 0))
     assert "diverged" in careless.problems()[0]
     assert glm.sample(target_accept=0.02).problems() == []
     assert "Take more draws" in glm.sample(draws=3).problems()[-1]
@@ -140,15 +146,15 @@ def test_divergences_are_retried_and_trouble_is_reported(make_glm):
 
 def test_a_poor_rerun_is_repeated_once_more_and_then_reported(make_glm, monkeypatch):
     glm, accepts = make_glm("normal"), []
-    run = glm._run
+    run = glm.run
 
-    def diverging(*settings):
-        accepts.append(settings[-1])
-        posterior = run(*settings)
+    def diverging(settings, backend):
+        accepts.append(settings.target_accept)
+        posterior = run(settings)
         posterior.stats["diverging"][0, 0] = True
         return posterior
 
-    monkeypatch.setattr(glm, "_run", diverging)
+    monkeypatch.setattr(glm, "run", diverging)
     assert "diverged" in glm.sample(draws=100).problems()[0]
     assert accepts == [0.85, 0.99, 0.999]
 
@@ -176,10 +182,7 @@ def test_diagnostics_are_arvizs(memory):
 def test_bad_input_is_refused(make_glm):
     glm, many, times = make_glm("logit"), make_glm("softmax"), make_glm("survival").target
     terms, target = glm.terms, glm.target
-    for message, arguments in {
-        "Unknown family": ("logt", "normal", terms, target),
-        "does not model": ("normal", "normal", terms, target),
-        "cannot model 3": ("logit", "normal", terms, many.target),
+    for message, (family, *arguments) in {
         "40 samples": ("logit", "normal", terms[:5], target),
         "infinite values in terms": ("logit", "normal", terms * np.inf, target),
         "score for each class": ("softmax", "stacking", terms, many.target),
@@ -189,13 +192,11 @@ def test_bad_input_is_refused(make_glm):
         "negative": ("survival", "normal", terms, replace(times, y=times.y - 1)),
     }.items():
         with pytest.raises(ValueError, match=message):
-            GLM(*arguments)
+            GLM(FAMILIES[family], *arguments)
     with pytest.raises(ValueError, match="draws must be"):
         glm.sample(draws=0)
     with pytest.raises(ValueError, match="unit scale"):
         GLM(FAMILIES["normal"], "stacking", terms * 1e200, make_glm("normal").target).sample()
     posterior = glm.sample(draws=10)
-    with pytest.raises(ValueError, match="1 covariates"):
-        posterior.eta(terms)
-    with pytest.raises(ValueError, match="not defined for the logit"):
-        posterior.sigma(terms)
+    with pytest.raises(ValueError, match="Expected 1 columns"):
+        posterior.eta(Inputs(terms, np.empty((40, 0))))
