@@ -62,7 +62,7 @@ def read_study(files: Files, given: dict[str, Any]) -> tuple[Aligned, Kind]:
         raise ValueError(f"No matched sample has a value for {listed(responses)}.")
     kind: Kind = "survival"
     if given["time"]:
-        y = read_survival(sheet, *responses, event_value=event_value)
+        y = read_survival(sheet, responses[0], responses[1], event_value)
     else:
         y, kind = read_response(sheet[responses].apply(as_whole), given)
     if given["positive"] is not None and kind != "classes":
@@ -77,7 +77,7 @@ def read_study(files: Files, given: dict[str, Any]) -> tuple[Aligned, Kind]:
         kind,
         cohorts=None if cohorts is None else sheet[cohorts],
         scale=chosen_scale(given.get("scale") or "auto", _counts(given)),
-        patients=files.patients[sheet.index],
+        patients=None if files.patients is None else files.patients[sheet.index],
     )
     return _with_absent(data, files, sheet), kind
 

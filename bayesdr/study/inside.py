@@ -44,8 +44,9 @@ def columns_like(X: Array, genes: pd.Index, variable: pd.Series, is_class: bool)
         return Likeness([], [])
     screened = _screen_by_order if by_order else _screen_by_level
     candidates, n_rivals = screened(X, rows, codes)
-    namesakes = np.flatnonzero(genes == variable.name) if isinstance(variable.name, str) else []
-    copies, suspects = [], []
+    namesakes = np.flatnonzero(genes.isin([str(variable.name)]))
+    copies: list[int] = []
+    suspects: list[int] = []
     for position in sorted({*candidates[:MOST_CANDIDATES], *namesakes}):
         column = np.asarray(X[rows, position], dtype=float)
         known = ~np.isnan(column)
@@ -53,6 +54,7 @@ def columns_like(X: Array, genes: pd.Index, variable: pd.Series, is_class: bool)
             continue
         column, level = column[known], codes[known]
         is_named = str(genes[position]).casefold() == str(variable.name).casefold()
+        # Among sparse counts or mutations, many columns have few values and one may fit by chance.
         stands_out = is_named or n_rivals <= max(0.05 * X.shape[1], 5)
         is_credible = stands_out or _log_chance(column) + np.log(n_rivals) < np.log(0.01)
         if by_order:

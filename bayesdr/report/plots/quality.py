@@ -43,14 +43,19 @@ def quality(model: "BayesDR", *, response: str | None = None) -> Figure:
     size = (WIDE[0], 2.9 * n_rows) if labels else (5.2, 3.7)
     figure, grid = canvas(size, nrows=n_rows, ncols=n_columns, squeeze=False)
     panels = list(grid.flat)
-    dots = {"s": 26 if len(points) < 200 else 9, "edgecolor": "white", "linewidth": 0.3}
+    dots: dict[str, Any] = {
+        "s": 26 if len(points) < 200 else 9,
+        "edgecolor": "white",
+        "linewidth": 0.3,
+    }
     dots["rasterized"] = len(points) > 2000
 
     if marks := described.marks(training.target):
         _by_level(panels[0], points, *marks, dots)
         panels[0].set_title(label(described.names[position]))
     else:
-        drawn = panels[0].scatter(*points.T, c=training.target.y, cmap="viridis", **dots)
+        first, second = points.T
+        drawn = panels[0].scatter(first, second, c=training.target.y, cmap="viridis", **dots)
         figure.colorbar(drawn, cax=panels[0].inset_axes((1.04, 0, 0.05, 1)))
         panels[0].set_title(label(described.axis_title(position)))
     for ax, (name, column) in zip(panels[1:], labels, strict=False):
