@@ -74,6 +74,12 @@ class Reduction(TransformerMixin, BaseEstimator):
         """
         return self, X
 
+    def copy_for_refit(self) -> Self:
+        """An unfitted copy, for a fold or a half-sample."""
+        copy = clone(self)
+        copy._refitting = True
+        return copy
+
     def term_names(self) -> list[str]:
         """One name for each coefficient that a GLM gives the fitted reduction."""
         return [f"F{k + 1}" for k in range(self.directions_.shape[1])]

@@ -33,6 +33,7 @@ class SignalTest:
     statistic: float
     pvalue: float
     n_permutations: int
+    least_pvalue: float = 0.0
 
 
 def signal_test(
