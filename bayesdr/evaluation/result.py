@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -201,7 +201,7 @@ class Performance:
         }
         return _joined(tables)
 
-    def of_response(self, name: str | None) -> "Performance":
+    def of_response(self, name: str | None) -> Self:
         """The same for one of several responses."""
         names = self.response.names
         if len(names) == 1 and name in (None, names[0]):
@@ -251,6 +251,20 @@ class Performance:
 
 class CrossValidation(Performance):
     """The result of `cross_validate` and of `loo`; `Performance` describes its tables."""
+
+    def _estimates(self, measure: summaries.Measure, labels: list[str]) -> pd.DataFrame | None:
+        table = super()._estimates(measure, labels)
+        return None if table is None else _intervals_last(table)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return _intervals_last(super().metrics)
+
+
+def _intervals_last(table: pd.DataFrame) -> pd.DataFrame:
+    """They leave out the variation between training sets, and so are only a guide."""
+    ends = ["lower", "upper"]
+    return table[[*table.columns.drop(ends), *ends]]
 
 
 def summed(pointwise: pd.Series) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """The smallest panel of top genes that predicts as well as the whole model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -155,10 +155,7 @@ def _panel_model(model: BayesDR, genes: pd.Index, columns: list[Columns]) -> Bay
     # The signal test and the effects come from all genes: on the winners alone they would err.
     kept = model.encoding_.preparation.genes.get_indexer(panel.encoding_.preparation.genes)
     for part, fit in zip(panel.fits_, model.fits_, strict=True):
-        effects = fit.gene_effects()
-        arrays = {name: values for name, values in vars(effects).items() if np.ndim(values)}
-        part.signal = fit.signal
-        part.effects = replace(effects, **{k: v[..., kept] for k, v in arrays.items()})
+        part.signal, part.effects = fit.signal, fit.gene_effects().take(kept)
     return panel
 
 

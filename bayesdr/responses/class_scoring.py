@@ -29,6 +29,11 @@ class ClassScores(Scores):
         | {"sensitivity": "Mean sensitivity", "specificity": "Mean specificity"}
         | PROBABILITY_TITLES
     )
+    methods = (
+        "Discrimination is the area under the ROC curve, averaged over each class against the rest. "
+        "The calibration slope and intercept are from logistic regressions of whether the most "
+        "probable class was right on its predicted log odds, the intercept with the slope fixed at 1."
+    )
     loss_scale = POSITIVE
     effect_name = "odds ratio"
     effect_is_ratio = True
@@ -164,6 +169,12 @@ class BinaryScores(ClassScores):
         | PROBABILITY_TITLES
     )
 
+    methods = (
+        "Discrimination is the area under the ROC curve. The calibration slope and intercept are "
+        "from logistic regressions of the outcome on its predicted log odds, the intercept with "
+        "the slope fixed at 1."
+    )
+
     @property
     def judged(self) -> list[int]:
         return [1]
@@ -171,8 +182,8 @@ class BinaryScores(ClassScores):
     def external_measures(self) -> dict[str, Estimate]:
         return self._rates(1) | super().external_measures()
 
-    def counts(self) -> dict[str, float]:
-        return super().counts() | {"events": int(self.y.sum())}
+    def counts(self) -> dict[str, int]:
+        return super().counts() | {"positive": int(self.y.sum())}
 
 
 class OrdinalScores(ClassScores):
@@ -184,6 +195,11 @@ class OrdinalScores(ClassScores):
         "mean_absolute_error": "Mean error, in steps",
         "ranked_probability_score": "Ranked probability score",
     } | ClassScores.titles
+    methods = (
+        "Discrimination is the concordance of the expected class with the observed one. The "
+        "calibration slope and intercept are from logistic regressions of reaching each class on "
+        "its predicted log odds, the intercept with the slope fixed at 1."
+    )
 
     def measures(self) -> dict[str, Estimate]:
         codes, weights = np.arange(len(self.levels)), self.weights

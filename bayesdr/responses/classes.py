@@ -83,7 +83,7 @@ class Classes(Response):
     noun = "classes"
     family_base = ClassFamily
     scores_type: ClassVar[type[Scores]] = ClassScores
-    headline = ("error_rate", "auc")
+    headline: ClassVar[tuple[str, ...]] = ("error_rate", "auc")
     discrimination = "auc"
     figures = ("roc", "class_calibration", "probabilities")
     options = ("prevalence", "threshold")

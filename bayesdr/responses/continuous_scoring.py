@@ -22,6 +22,10 @@ class ContinuousScores(Scores):
         "rmse": "Root mean squared error",
         "coverage": "Coverage of {prob} intervals",
     } | Scores.titles
+    methods = (
+        "R² is one minus the squared error over the cohort's variance. The calibration slope is that "
+        "of the observed values on the predicted ones, and the intercept is their mean difference."
+    )
 
     def measures(self) -> dict[str, Estimate]:
         y, guess = self["observed"], self["prediction"]

@@ -43,6 +43,8 @@ class Scores:
         "calibration_intercept": "Calibration intercept",
         "log_loss": "Log loss",
     }
+    #: How they were measured, for a methods section.
+    methods: ClassVar[str] = ""
     loss_scale: ClassVar[Scale] = UNBOUNDED
     #: What `effect` is, and whether it is reported as a ratio.
     effect_name: ClassVar[str] = "difference"
@@ -98,9 +100,9 @@ class Scores:
         """The events that get a decision curve, by name."""
         return {}
 
-    def counts(self) -> dict[str, float]:
-        """The size of the cohort."""
-        return {"samples": len(self.rows)}
+    def counts(self) -> dict[str, int]:
+        """The size of the cohort, by what is counted."""
+        return {"sample": len(self.rows)}
 
     # Only some kinds of response have the following.
 

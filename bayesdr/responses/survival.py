@@ -216,10 +216,13 @@ class Survival(Response):
         return f"C = {ours['concordance']:.2f}"
 
     def contrasts(self, response: int = 0) -> list[str]:
-        return ["per excess event"]
+        return ["log hazard ratio"]
 
     def effect_meaning(self, response: int, unit: str) -> str:
-        return f"the change per excess event (positive: higher where events come early), in {unit}"
+        return (
+            "the log hazard ratio for one more unit of the gene (positive: higher where events "
+            f"come early), with genes in {unit}"
+        )
 
     def gene_link(self, response: int) -> str:
         return "move with survival"

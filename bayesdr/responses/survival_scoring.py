@@ -34,6 +34,11 @@ class SurvivalScores(Scores):
         "hazard_ratio": "Hazard ratio, high against low risk",
         "observed_over_expected": "Events observed over expected",
     } | Scores.titles
+    methods = (
+        "Discrimination is Harrell's concordance, and the cumulative/dynamic AUC with inverse "
+        "probability of censoring weights. The calibration slope and the hazard ratios are from "
+        "Cox regressions, and the intercept is the log of the events observed over those expected."
+    )
     effect_name = "hazard ratio"
     effect_is_ratio = True
 
@@ -73,8 +78,8 @@ class SurvivalScores(Scores):
     def effect(self, covariates: Array) -> Estimate:
         return self._cox(self.standardised(self["prediction"], covariates), covariates)
 
-    def counts(self) -> dict[str, float]:
-        return super().counts() | {"events": int(self["event"].sum())}
+    def counts(self) -> dict[str, int]:
+        return super().counts() | {"event": int(self["event"].sum())}
 
     def calibration(self, prob: float) -> Bins:
         return {
@@ -98,7 +103,8 @@ class SurvivalScores(Scores):
         return {f"an event by {cell(time)}": event for time, event in self._by_time.items()}
 
     def time_measures(self) -> dict[tuple[float, str], Estimate]:
-        found, outcome, weights = {}, (self["time"], self["event"]), self.weights
+        found: dict[tuple[float, str], Estimate] = {}
+        outcome, weights = (self["time"], self["event"]), self.weights
         for time, event in self._by_time.items():
             squares = np.square(event.happened - event.risk)
             found |= {

@@ -112,7 +112,7 @@ def cohorts(result: Any, *, metric: str | None = None, response: str | None = No
     (ticks,) = ax.plot(
         rows["base_rate"], range(len(rows)), "|", color=ORANGE, markersize=9, mew=1.6
     )
-    for place in np.flatnonzero(rows["estimate"].isna()):
+    for place in np.flatnonzero(rows["estimate"].isna()).tolist():
         where = ax.get_yaxis_transform()
         ax.text(
             0.5, place, "not defined here", color=INK, ha="center", va="center", transform=where

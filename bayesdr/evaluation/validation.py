@@ -1,0 +1,257 @@
+"""`validate`: a frozen model, scored on a labelled cohort that it has not seen."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+from sklearn.utils.validation import check_is_fitted
+
+from bayesdr import cohorts
+from bayesdr._util.arrays import Array
+from bayesdr._util.intervals import check_probability
+from bayesdr._util.spelling import listed, option
+from bayesdr._util.text import counted
+from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.new_samples import NewSamples, new_covariates
+from bayesdr.evaluation import summaries
+from bayesdr.evaluation.cohort_references import References, as_numbers
+from bayesdr.evaluation.overlap import seen_in_training
+from bayesdr.evaluation.quick import targets_of
+from bayesdr.evaluation.result import Performance
+from bayesdr.evaluation.scoring import Scorer, Tables, at_once, training_draws
+from bayesdr.preparation import DataWarning, Matrix
+from bayesdr.responses import Response
+from bayesdr.responses.scoring import Scores
+from bayesdr.samples.estimates import Estimate, summarised
+from bayesdr.study.study import Aligned, align, covariate_table
+
+#: With fewer unseen samples than this, those of training are scored too, and the result says so.
+FEWEST_UNSEEN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Validation(Performance):
+    """The result of `validate`. It has all the tables of `Performance`.
+
+    Attributes
+    ----------
+    model : the estimator that made the predictions.
+    adapted : whether that is the given model adapted to this cohort, without its labels.
+    cautions : those of the `notes` that put the figures in doubt.
+    clinical : the scored samples' covariates.
+    """
+
+    model: Any = None
+    adapted: bool = False
+    cautions: list[str] = field(default_factory=list)
+    clinical: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @staticmethod
+    def _measure(scores: Scores) -> dict[str, Estimate]:
+        return summaries.all_measures(scores)
+
+    @property
+    def beyond_covariates(self) -> pd.DataFrame | None:
+        """The effect of one standard deviation of the score, adjusted for the covariates.
+
+        It is an odds ratio, a hazard ratio or a difference, with its interval and `pvalue`.
+        """
+        if not self.clinical.shape[1]:
+            return None
+        return self._by_response(lambda repeats: _effect(repeats[0], self.clinical, self.prob))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        beyond = self.beyond_covariates
+        return super().tables() | ({} if beyond is None else {"beyond_covariates": beyond})
+
+    def _printed(self) -> list[pd.DataFrame | None]:
+        return [*super()._printed(), self.beyond_covariates]
+
+    def report(self, path: str | PathLike[str], title: str | None = None) -> Path:
+        """Write one self-contained HTML page, and return its path."""
+        from bayesdr.report.validation import write_validation
+
+        return write_validation(self, path, title)
+
+
+def validate(
+    model: BayesDR,
+    X: Any,
+    y: Any,
+    covariates: Any = None,
+    *,
+    groups: Any = None,
+    adapt: bool | Literal["auto"] = "auto",
+    threshold: float | None = None,
+    times: Any = None,
+    prob: float = 0.9,
+) -> Validation:
+    """Score a fitted model on another cohort. No label of that cohort enters a prediction.
+
+    Parameters
+    ----------
+    model : a fitted estimator, which may have been saved without its samples. It is not changed.
+    X, y, groups : as in `fit`. Unlabelled samples help to adapt, and are not scored. Samples that
+        the model was trained on are left out.
+    covariates : those that the model needs, and any others that it should be judged against.
+    adapt : "auto" adapts the model if the cohort has shifted; True always does, and False never.
+    threshold : for two classes, the probability from which a sample is called positive.
+    times : for survival, when to report risks; by default the quartiles of the training events.
+    prob : the probability of all intervals.
+
+    Returns
+    -------
+    Validation
+        Print it, read its `metrics` and other tables, or write its `report`.
+
+    Examples
+    --------
+    >>> study = bdr.datasets.simulate(60, 300)
+    >>> model, other = bdr.BayesDRClassifier().fit(study.X, study.y), study.draw(100)
+    >>> bdr.validate(model, other.X, other.y).metrics
+
+    References
+    ----------
+    Collins, Reitsma, Altman and Moons (2015). Transparent reporting of a multivariable prediction
+    model for individual prognosis or diagnosis (TRIPOD). BMJ 350, g7594.
+    """
+    if not isinstance(model, BayesDR):
+        raise ValueError(f"validate needs a fitted bayesdr estimator, not {model!r}.")
+    check_is_fitted(model)
+    check_probability(prob)
+    if adapt not in ("auto", True, False):
+        raise ValueError(f"{option('adapt')} must be 'auto', True or False, not {adapt!r}.")
+    matrix, own, data = _read(model, X, y, covariates, groups)
+    local, adapted, notes, cautions = _frozen(model, matrix, own, adapt)
+    new = local._new(matrix, own).take(data.rows)
+    unseen, said = _unseen(model, new)
+    notes, cautions = data.reading.lines + notes, cautions + said
+    data, new = data.take(unseen), new.take(unseen)
+    cautions += _about_unusual(new)
+
+    response, targets = _response(local), local.encoding_.targets(data)
+    options = response.scoring_options(targets[0], threshold=threshold, times=times)
+    scorer = Scorer(prob, options | response.fixed_in_training())
+    method = "external validation" + (", adapted without labels" if adapted else "")
+
+    def result(tables: Tables, **parts: Any) -> Validation:
+        rows = at_once(tables, data, targets[0].weights, response.names)
+        return Validation(rows, response, method, prob, options=scorer.options, **parts)
+
+    references, alone = References(model, response, targets, scorer), None
+    tables, said = references.base_rate()
+    base = result(tables)
+    if data.covariates.shape[1] and model.uses_genes:
+        tables, more = references.covariates_only(new, data.covariates)
+        alone, said = result(tables, base=base), said + more
+    return result(
+        scorer.predicted(local, new, targets),
+        base=base,
+        covariates_only=alone,
+        notes=cautions + notes + said,
+        cautions=cautions,
+        model=local,
+        adapted=adapted,
+        clinical=data.covariates,
+    )
+
+
+def _read(
+    model: BayesDR, X: Any, y: Any, covariates: Any, groups: Any
+) -> tuple[Matrix, pd.DataFrame, Aligned]:
+    """All samples, their values of the model's own covariates, and the labelled samples."""
+    encoding = model.encoding_
+    if isinstance(X, pd.DataFrame):
+        named = [_columns_named(X, each) for each in (y, covariates, groups)]
+        y, covariates, groups = (
+            X[names] if names else given
+            for names, given in zip(named, (y, covariates, groups), strict=True)
+        )
+        X = X.drop(columns=[k for names in named for k in names if k not in encoding.columns])
+    matrix = encoding.matrix(X)
+    given = None if covariates is None else covariate_table(covariates, matrix, needed=False)
+    own = new_covariates(given if encoding.covariates else None, matrix, encoding)
+    data = align(matrix, y, covariates, groups, model.kind, training=False)
+    if encoding.covariates:
+        data = replace(data, covariates=own.iloc[data.rows])
+    return matrix, own, data
+
+
+def _columns_named(X: pd.DataFrame, given: Any) -> list[str]:
+    names = [given] if isinstance(given, str) else given
+    is_names = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    return list(names) if is_names and set(names) <= set(X.columns) else []
+
+
+def _frozen(
+    model: BayesDR, matrix: Matrix, own: pd.DataFrame, adapt: bool | str
+) -> tuple[BayesDR, bool, list[str], list[str]]:
+    """The model that predicts, whether it was adapted here, and the notes and cautions on that."""
+    has_shifted = adapt is not True and cohorts.has_shifted(model, matrix)
+    if adapt is True or (adapt == "auto" and has_shifted):
+        local = cohorts.adapt(model, matrix, covariates=own)
+        said = "The model was adapted to this cohort, using its genes but none of its labels."
+        return local, True, [said, *cohorts.adaptation(local)], []
+    notes = [f"The model had been adapted before. {' '.join(cohorts.adaptation(model))}"]
+    notes = notes if cohorts.adaptation(model) else []
+    if has_shifted:
+        said = f"The cohort has shifted, but {option('adapt', False)} kept the model as it is."
+        return model, False, notes, [said]
+    is_small = len(matrix.samples) < cohorts.FEWEST_SAMPLES
+    reason = "is too small to adapt to" if is_small else "has not shifted"
+    return model, False, [*notes, f"The cohort {reason}, so the model was used as it is."], []
+
+
+def _unseen(model: BayesDR, new: NewSamples) -> tuple[Array, list[str]]:
+    """The rows to score, and what to say about those that the model was trained on."""
+    everyone, training = np.arange(len(new.X)), model.fits_[0].training
+    if training is None or not model.uses_genes:
+        return everyone, []
+    seen = seen_in_training(training.X, model.training_data().matrix.samples, new.X, new.samples)
+    if not seen.any():
+        return everyone, []
+    found = f"{seen.sum():,} of the {len(seen):,} samples were in the model's training data"
+    if (~seen).sum() >= FEWEST_UNSEEN:
+        rows, said = everyone[~seen], f"{found}, and were left out: {listed(new.samples[seen])}."
+    else:
+        rows = everyone
+        said = f"{found}, so this is no validation: the figures flatter it. Cross-validate instead."
+    warnings.warn(said, DataWarning, stacklevel=3)
+    return rows, [said]
+
+
+def _about_unusual(new: NewSamples) -> list[str]:
+    if not new.unusual.any():
+        return []
+    return [
+        f"Unlike the training data, and so predicted with caution: "
+        f"{counted(int(new.unusual.sum()), 'sample')} ({listed(new.samples[new.unusual])})."
+    ]
+
+
+def _response(model: BayesDR) -> Response:
+    """With all that it can know of training, which files of earlier versions did not keep."""
+    response, fit = model.encoding_.response, model.fits_[0]
+    if fit.training is None:
+        return response
+    if response.totals is None:
+        response = response.with_totals(*targets_of(model))
+    if not response.fixed_in_training():
+        response = response.with_scores(training_draws(fit).eta.mean(axis=0))
+    return response
+
+
+def _effect(scores: Scores, clinical: pd.DataFrame, prob: float) -> pd.DataFrame:
+    effect = scores.effect(as_numbers(clinical))
+    row, found = summarised([(effect, scores.groups)], prob), effect.uncertain(scores.groups)
+    ends = np.array([row["estimate"], row["lower"], row["upper"]])
+    freedom = max(found.units - 1, 1)
+    t = abs(found.value) / ((found.se or np.nan) * np.sqrt(1 + 1 / freedom))
+    values = [*(np.exp(ends) if scores.effect_is_ratio else ends), 2 * stdtr(freedom, -t)]
+    index = pd.Index([scores.effect_name], name="beyond the covariates")
+    return pd.DataFrame([values], index, ["estimate", "lower", "upper", "pvalue"])
