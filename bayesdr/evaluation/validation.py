@@ -143,17 +143,23 @@ def validate(
         rows = at_once(tables, data, targets[0].weights, response.names)
         return Validation(rows, response, method, prob, options=scorer.options, **parts)
 
+    def rival(tables: Tables, said: list[str], base: Performance | None = None) -> Performance:
+        """One that was fitted to this very cohort has no calibration to speak of."""
+        found = result(tables, base=base)
+        notes.extend(said)
+        if not said:
+            return found
+        return Performance(found.predictions, response, method, prob, base, options=found.options)
+
     references, alone = References(model, response, targets, scorer), None
-    tables, said = references.base_rate()
-    base = result(tables)
+    base = rival(*references.base_rate())
     if data.covariates.shape[1] and model.uses_genes:
-        tables, more = references.covariates_only(new, data.covariates)
-        alone, said = result(tables, base=base), said + more
+        alone = rival(*references.covariates_only(new, data.covariates), base)
     return result(
         scorer.predicted(local, new, targets),
         base=base,
         covariates_only=alone,
-        notes=cautions + notes + said,
+        notes=cautions + notes,
         cautions=cautions,
         model=local,
         adapted=adapted,
@@ -196,7 +202,7 @@ def _frozen(
     if adapt is True or (adapt == "auto" and has_shifted):
         local = cohorts.adapt(model, matrix, covariates=own)
         said = "The model was adapted to this cohort, using its genes but none of its labels."
-        return local, True, [said, *cohorts.adaptation(local)], []
+        return local, True, [" ".join([said, *cohorts.adaptation(local)])], []
     notes = [f"The model had been adapted before. {' '.join(cohorts.adaptation(model))}"]
     notes = notes if cohorts.adaptation(model) else []
     if has_shifted:

@@ -212,8 +212,8 @@ def _methods(result: Validation) -> str:
         " after aligning it with the cohort's unlabelled expression data" if result.adapted else ""
     )
     sentences = [
-        f"A model that had been fitted with bayesdr was applied to a cohort of {_size(result)}"
-        f"{adapted}; none of the cohort's outcomes entered its predictions (bayesdr {__version__}).",
+        f"A fitted model was applied, with bayesdr {__version__}, to a cohort of {_size(result)}"
+        f"{adapted}; none of the cohort's outcomes entered its predictions.",
         result.response.scores_type.methods,
         risk_group_rule(result) if result.risk_groups is not None else "",
         f"Intervals are {percent(result.prob)} confidence intervals from influence functions, with "

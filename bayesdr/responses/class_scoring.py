@@ -30,9 +30,9 @@ class ClassScores(Scores):
         | PROBABILITY_TITLES
     )
     methods = (
-        "Discrimination is the area under the ROC curve, averaged over each class against the rest. "
-        "The calibration slope and intercept are from logistic regressions of whether the most "
-        "probable class was right on its predicted log odds, the intercept with the slope fixed at 1."
+        "Discrimination is the mean area under the ROC curve of each class against the rest. The "
+        "calibration slope and intercept are from logistic regressions of whether the most "
+        "probable class was right on its predicted log odds, the intercept with a slope of 1."
     )
     loss_scale = POSITIVE
     effect_name = "odds ratio"

@@ -23,8 +23,8 @@ class ContinuousScores(Scores):
         "coverage": "Coverage of {prob} intervals",
     } | Scores.titles
     methods = (
-        "R² is one minus the squared error over the cohort's variance. The calibration slope is that "
-        "of the observed values on the predicted ones, and the intercept is their mean difference."
+        "R² is one minus the squared error over the cohort's variance. The calibration slope is "
+        "that of observed values on predicted ones, and the intercept is their mean difference."
     )
 
     def measures(self) -> dict[str, Estimate]:
