@@ -1,1 +1,1 @@
-"""The estimators, which join data, reduction, GLM and gene scores."""
+"""The estimators, which join the study, the reduction, the GLM and the gene scores."""

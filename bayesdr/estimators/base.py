@@ -22,7 +22,8 @@ from bayesdr.estimators.fitted import Fitted
 from bayesdr.estimators.new_samples import NewSamples, new_covariates, new_samples
 from bayesdr.estimators.prediction import inputs_of
 from bayesdr.estimators.recipe import Recipe
-from bayesdr.genes.table import GeneScores, annotated
+from bayesdr.genes.annotation import annotated
+from bayesdr.genes.table import GeneScores, Order
 from bayesdr.glm import Component, Family, RandomIntercept
 from bayesdr.preparation import chosen_scale
 from bayesdr.preparation.gene_names import positions
@@ -211,7 +212,9 @@ class BayesDR(TransformerMixin, BaseEstimator):
         """Become the model that these parts describe, fitted with the present arguments."""
         self.settings_: Any = clone(self)
         self.encoding_, self.fits_, self.data_ = encoding, fits, data
-        self._cache = {} if idata is None else {"idata": idata}
+        #: The command line's options that say where a sample sheet has the response.
+        self.sheet_options_: dict[str, Any] = {}
+        self._cache: dict[str, Any] = {} if idata is None else {"idata": idata}
         columns = encoding.columns
         self.n_features_in_ = len(columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -259,7 +262,7 @@ class BayesDR(TransformerMixin, BaseEstimator):
         """
         fitted = self._fitted
         fit = fitted.fits[fitted.position(response)]
-        return inference.glm(fit).pymc_model(inference.fit_labels(fitted, fit))
+        return inference.pymc_model(fitted, fit)
 
     def problems(self) -> list[str]:
         """Any trouble with the sampler's convergence, in plain words."""
@@ -326,7 +329,7 @@ class BayesDR(TransformerMixin, BaseEstimator):
         return table.rename(columns={name: f"apparent_{name}" for name in guesses})
 
     def posterior_predictive(self, X: Any, covariates: Any = None) -> xr.DataArray:
-        """Draws of y, as (chain, draw, sample). Classes are coded as in the attribute `classes`."""
+        """Draws of y, as (chain, draw, obs). Classes are coded as in the attribute `classes`."""
         return inference.predictive_draws(self._fitted, self._new(X, covariates))
 
     def transform(self, X: Any, covariates: Any = None) -> Array:
@@ -377,7 +380,10 @@ class BayesDR(TransformerMixin, BaseEstimator):
         return fitted.by_name([fit.signal_test(n_permutations, self.n_jobs) for fit in fitted.fits])
 
     def _gene_scores(self) -> list[GeneScores]:
-        return tables.gene_scores(self._fitted, self.n_jobs)
+        fitted = self._fitted
+        if "genes" not in self._cache:
+            self._cache["genes"] = tables.gene_scores(fitted, self.n_jobs)
+        return self._cache["genes"]
 
     def gene_scores(
         self,
@@ -387,6 +393,7 @@ class BayesDR(TransformerMixin, BaseEstimator):
         top: int = 50,
         kind: IntervalKind = "eti",
         by_class: bool = False,
+        order: Order = "relevance",
         annotation: pd.DataFrame | pd.Series | None = None,
     ) -> pd.DataFrame:
         """How each gene moves with y, and how much the model leans on it.
@@ -397,6 +404,8 @@ class BayesDR(TransformerMixin, BaseEstimator):
         fdr : the expected share of false signs among the `selected` genes.
         top : `p_top` is the probability of being among this many most relevant genes.
         by_class : one row for each gene and class, in place of each gene's strongest class.
+        order : "relevance" leads with the genes that the model uses most; "effect" with those that
+            differ, clear and large effects first.
         annotation : columns to carry along, indexed by gene.
 
         Returns
@@ -410,9 +419,34 @@ class BayesDR(TransformerMixin, BaseEstimator):
         """
         check_probability(prob)
         check_probability(fdr, "fdr")
-        each = [scores.table(prob, fdr, top, kind, by_class) for scores in self._gene_scores()]
+        each = [
+            scores.table(prob, fdr, top, kind, by_class, order) for scores in self._gene_scores()
+        ]
         table = self._fitted.one_table(each)
         return table if annotation is None else annotated(table, annotation)
+
+    def set_scores(
+        self, sets: Any, annotation: Any = None, prob: float = 0.9, fdr: float = 0.1
+    ) -> pd.DataFrame:
+        """How each gene set moves with y, at an error rate that allows for correlation.
+
+        Parameters
+        ----------
+        sets : a dict from each set's name to its genes, or the path of a GMT file.
+        annotation : a table indexed by gene, through whose symbols the sets are matched.
+        prob, fdr : as in `gene_scores`.
+
+        Returns
+        -------
+        A table by set, clearest first: `size`, `effect` with its interval, `lfsr`, `selected`, its
+        share of the model's `relevance`, and `leading_genes`. ``attrs["matched"]`` says how many
+        genes matched.
+
+        Examples
+        --------
+        >>> model.set_scores(bdr.read_gene_sets("hallmark.gmt")).query("selected")
+        """
+        return tables.set_table(self._fitted, self._gene_scores(), sets, annotation, prob, fdr)
 
     def gene_posterior(
         self, genes: Iterable[Any] | None = None, top: int | None = 50

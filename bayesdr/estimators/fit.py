@@ -1,18 +1,19 @@
 """The fitted pipeline for one response, on arrays: reduction, terms, GLM, and half-samples."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from bayesdr._util.arrays import Array, product
 from bayesdr._util.tasks import progress, run_tasks
 from bayesdr._util.threads import short_calls
+from bayesdr.estimators.profile import Profile
+from bayesdr.estimators.site import Site
 from bayesdr.estimators.terms import Terms
 from bayesdr.genes.effects import Effects, gene_effects
 from bayesdr.genes.relevance import Resamples, closeness
 from bayesdr.glm import Inputs, Posterior, Prior
-from bayesdr.reduction.base import Learner, Reduction, spare
+from bayesdr.reduction.base import Learner, Reduction
 from bayesdr.reduction.signal import SignalTest, signal_test
 from bayesdr.samples.splits import halves
 from bayesdr.samples.target import Target
@@ -51,6 +52,7 @@ class Fit:
     preselected : whether its genes were chosen with these samples' y, so that a refit to some of
         them could not be scored honestly on the rest.
     site : what `adapt` learned about another cohort, if the model is for one.
+    profile : what `adapt` needs to know of the training samples.
     """
 
     reduction: Reduction
@@ -65,8 +67,8 @@ class Fit:
     resamples: Resamples | None = None
     effects: Effects | None = None
     signal: SignalTest | None = None
-    site: Any = None
-    profile: Any = None
+    site: Site | None = None
+    profile: Profile | None = None
 
     def trained(self) -> Training:
         if self.training is None:
@@ -142,7 +144,9 @@ class Fit:
     def _learner(self) -> tuple[Learner, Target]:
         data = self.trained()
         target = reduction_target(data.target, self.reduction, self.posterior.family.per_class)
-        return spare(self.reduction).learner(data.X, target.covariates, data.blocks), target
+        return self.reduction.copy_for_refit().learner(
+            data.X, target.covariates, data.blocks
+        ), target
 
 
 def reduction_target(target: Target, reduction: Reduction, per_class: bool) -> Target:

@@ -12,6 +12,7 @@ from bayesdr._util.intervals import check_probability
 from bayesdr.estimators.fitted import Fitted
 from bayesdr.estimators.new_samples import NewSamples, training_samples
 from bayesdr.estimators.prediction import out_of_fold, predictive
+from bayesdr.genes.sets import score_sets
 from bayesdr.genes.table import GeneScores
 from bayesdr.glm.predictive import Predictive
 
@@ -74,7 +75,7 @@ def gene_scores(fitted: Fitted, n_jobs: int | None) -> list[GeneScores]:
     """All that is known about the genes, for each response."""
     if not fitted.fits[0].terms.names:
         raise ValueError("This model uses no genes, so it has no gene scores.")
-    response, scores = fitted.encoding.response, []
+    response, preparation, scores = fitted.encoding.response, fitted.encoding.preparation, []
     for k, fit in enumerate(fitted.fits):
         coefficients, resamples = fit.coefficients(), fit.resampled(n_jobs)
         contrasts = response.contrasts(k)
@@ -82,6 +83,19 @@ def gene_scores(fitted: Fitted, n_jobs: int | None) -> list[GeneScores]:
             weights = response.contrast_weights(coefficients.shape[1])
             coefficients = coefficients @ weights
             resamples = replace(resamples, mixes=resamples.mixes @ weights)
-        genes = fitted.encoding.preparation.genes
-        scores.append(GeneScores(genes, contrasts, coefficients, resamples, fit.gene_effects()))
+        parts = coefficients, resamples, fit.gene_effects(), preparation.blocks, preparation.names
+        scores.append(GeneScores(preparation.genes, contrasts, *parts))
     return scores
+
+
+def set_table(
+    fitted: Fitted, scores: list[GeneScores], sets: Any, annotation: Any, prob: float, fdr: float
+) -> pd.DataFrame:
+    tables = []
+    for fit, genes in zip(fitted.fits, scores, strict=True):
+        data = fit.trained()
+        measured = data.X, data.target, data.gaps, data.library_sizes
+        tables.append(score_sets(sets, genes, *measured, annotation, prob, fdr))
+    table = fitted.one_table(tables)
+    table.attrs = tables[0].attrs
+    return table

@@ -30,6 +30,11 @@ class Target:
     kind: ClassVar[str]
     #: Whether y holds classes that have an order.
     ordered: ClassVar[bool] = False
+    #: What a ridge fit to `working` should expect: the variance of the noise over that of the
+    #: genes' signal. None is learned from the samples.
+    noise_ratio: ClassVar[float | None] = None
+    #: Whether a large residual in that fit marks a sample that should count less.
+    has_outliers: ClassVar[bool] = True
 
     y: Array
     covariates: Array

@@ -8,9 +8,9 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.intervals import interval
+from bayesdr._util.linalg import regress_out
 from bayesdr._util.tasks import progress
 from bayesdr._util.text import percent
-from bayesdr.reduction.base import residuals, spare
 from bayesdr.reduction.discriminant import Canonical
 from bayesdr.report.plots.forest import forest
 from bayesdr.report.plots.style import (
@@ -89,7 +89,7 @@ def _leading_terms(fit: "Fit") -> tuple[Array, list[str]]:
     size = np.linalg.norm(np.column_stack([gamma]), axis=1)
     first = int(size.argmax())
     # Stack's terms can be near copies of each other: take next the one that adds most.
-    added = size * residuals(values, values[:, [first]])[0].std(axis=0)
+    added = size * regress_out(values, values[:, [first]])[0].std(axis=0)
     added[first] = -1
     leading = sorted({first, int(added.argmax())})
     return values[:, leading], [f"Term: {label(fit.terms.names[k])}" for k in leading]
@@ -156,11 +156,11 @@ def eigenvalues(
 def _second_stage(fit: "Fit") -> Any:
     """A function from a generator, or None for the data as they are, to the eigenvalues."""
     data = fit.trained()
-    X = residuals(data.X, data.target.design)[0]
+    X = regress_out(data.X, data.target.design)[0]
 
     def spectrum(rng: np.random.Generator | None) -> Array:
         target = data.target if rng is None else permuted(data.target, rng)
-        reduction: Any = spare(fit.reduction)
+        reduction: Any = fit.reduction.copy_for_refit()
         reduction.learner(X, target.covariates).fit(target)
         return getattr(reduction, "reduction_", reduction).eigenvalues_
 
@@ -169,7 +169,7 @@ def _second_stage(fit: "Fit") -> Any:
 
 def _first_stage(fit: "Fit") -> Any:
     data = fit.trained()
-    X = residuals(data.X, data.target.design)[0]
+    X = regress_out(data.X, data.target.design)[0]
     sd = X.std(axis=0)
     X /= np.where(sd > 0, sd, 1)
 
