@@ -12,9 +12,9 @@ from bayesdr._util.spelling import option
 LARGEST_BOUNDED = 100
 # A library's size cannot be told from fewer genes.
 FEWEST_GENES = 10
-# Only sequencing measures so many features of which some are really zero.
+# No assay of concentrations has so many features.
 GENOME_WIDE = 2000
-# No library has this many reads for all but a hundredth of its genes.
+# Counts of weak genes and concentrations are smaller; an instrument's intensities are larger.
 LEAST_INTENSITY = 10_000
 # The share of values that may contradict a reading, as slips.
 SLIPS = 0.002
@@ -41,7 +41,7 @@ def guess_scale(seen: Array, whole_rows: Array, declared: str | None) -> str:
         if not large:
             return _small_whole_numbers(seen)
         if np.quantile(positive, 0.01) > LEAST_INTENSITY or _zeros_stand_apart(seen):
-            return "intensities" if _skewed(positive) else "as_is"
+            return _unlogged(seen, whole_rows) if _skewed(positive) else "as_is"
         return "counts" if np.median(_dispersions(seen)[1]) > 0.7 else "as_is"
     if not (large and _skewed(positive)):
         return "as_is"
@@ -50,7 +50,18 @@ def guess_scale(seen: Array, whole_rows: Array, declared: str | None) -> str:
         return "counts"
     if _equal_totals(whole_rows) or (low_zeros and whole_rows.shape[1] >= GENOME_WIDE):
         return "abundances"
-    return "concentrations" if low_zeros else "intensities"
+    return _unlogged(seen, whole_rows)
+
+
+def _unlogged(seen: Array, whole_rows: Array) -> str:
+    """Tell intensities, whose level in a sample is technical, from concentrations, where it is not.
+
+    Intensities come for thousands of features, or in huge units with many not detected.
+    """
+    detected = seen > 0
+    from_instrument = np.median(seen[detected]) > LEAST_INTENSITY and detected.mean() < 0.99
+    genome_wide = whole_rows.shape[1] >= GENOME_WIDE
+    return "intensities" if from_instrument or genome_wide else "concentrations"
 
 
 def in_reads(positive: Array) -> bool:

@@ -1,4 +1,4 @@
-"""Expression in any container as one labelled matrix, and tables matched to its samples."""
+"""Expression in any container as one labelled matrix."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from bayesdr._util.arrays import Array, gene_blocks
 from bayesdr._util.limits import check_size
 from bayesdr._util.spelling import listed
-from bayesdr.preparation.labels import id_keys, is_default, match_blocks
+from bayesdr.preparation.labels import match_blocks
 
 GENE_DIMS = {"gene", "genes", "feature", "features", "var", "probe"}
 #: The block's name where X is one matrix.
@@ -219,73 +219,3 @@ def _refuse_infinite(matrix: Matrix) -> None:
                 f"sample {listed([matrix.samples[row]])}. If it is the log of zero, use "
                 "log2(x + 1), or pass the raw counts."
             )
-
-
-def per_sample(values: Any, matrix: Matrix, what: str) -> tuple[pd.DataFrame, Array]:
-    """A table with one row for each sample of the matrix, and which samples were found in it."""
-    table, labelled = _as_table(values, matrix, what)
-    ids, n = matrix.samples, len(matrix.samples)
-    rows = np.arange(n)
-    if labelled and matrix.labelled and not table.index.equals(ids):
-        theirs, ours = id_keys(table.index, ids), id_keys(ids, table.index)
-        known = ours.isin(theirs)
-        default = is_default(table.index) or is_default(ids)
-        if not default or (known.all() if len(table) >= n else False):
-            if not known.any():
-                turned = id_keys(matrix.genes, table.index).isin(theirs).any()
-                raise ValueError(
-                    _transposed(matrix, what, len(table))
-                    if turned
-                    else f"No sample id of X ({listed(ids, 3)}) is among those of {what} "
-                    f"({listed(table.index, 3)}). To match by position, pass an array."
-                )
-            repeated = theirs.duplicated(keep=False)
-            if (clash := theirs[repeated & theirs.isin(ours)]).size:
-                raise ValueError(f"{what} has more than one row for {listed(clash.unique())}.")
-            rows = theirs[~repeated].get_indexer(ours)
-            found = table[~repeated].reset_index(drop=True).reindex(rows)
-            return found.set_axis(ids), rows >= 0
-    if len(table) != n:
-        raise ValueError(
-            _transposed(matrix, what, len(table))
-            if len(table) == len(matrix.genes)
-            else f"X has {n} samples but {what} has {len(table)}: inconsistent numbers of samples."
-        )
-    return table.set_axis(ids), rows >= 0
-
-
-def _transposed(matrix: Matrix, what: str, n: int) -> str:
-    rows, columns = matrix.values.shape
-    return (
-        f"X looks transposed: it has {rows:,} rows and {columns:,} columns, and the {n:,} samples "
-        f"of {what} match its columns. X must be samples × genes; pass X.T."
-    )
-
-
-def _as_table(values: Any, matrix: Matrix, what: str) -> tuple[pd.DataFrame, bool]:
-    names = [values] if isinstance(values, str) else values
-    if matrix.obs is not None and isinstance(names, list | tuple):
-        if all(isinstance(name, str) and name in matrix.obs for name in names):
-            return matrix.obs[list(names)], True
-        if len(names) != len(matrix.samples):
-            absent = [name for name in names if name not in matrix.obs]
-            raise ValueError(
-                f"obs has no column {listed(absent)}; it has {listed(matrix.obs.columns, 20)}."
-            )
-    if isinstance(values, str):
-        raise ValueError(f"{what} can be a column name only when X is an AnnData.")
-    if hasattr(values, "dims") and hasattr(values, "to_pandas"):
-        values = values.to_pandas()
-    if isinstance(values, dict):
-        values = pd.DataFrame(values) if any(map(np.ndim, values.values())) else pd.Series(values)
-    if isinstance(values, pd.Series):
-        return values.to_frame(what if values.name is None else values.name), True
-    if isinstance(values, pd.DataFrame):
-        return values, True
-    if not isinstance(values, pd.api.extensions.ExtensionArray | list):
-        values = np.asarray(values)
-    table = pd.DataFrame(values).infer_objects()
-    if is_default(table.columns):
-        one = table.shape[1] == 1
-        table.columns = [what] if one else [f"{what}{k + 1}" for k in table.columns]
-    return table, False

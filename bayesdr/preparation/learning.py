@@ -11,6 +11,7 @@ from bayesdr.preparation.fences import Fences
 from bayesdr.preparation.gaps import Fill
 from bayesdr.preparation.inputs import Matrix
 from bayesdr.preparation.libraries import DepthBias, learn_libraries
+from bayesdr.preparation.loading import Centre
 from bayesdr.preparation.logs import Log, MissingCode
 from bayesdr.preparation.scales import Scale
 from bayesdr.preparation.steps import Batch, Step, spread_evenly
@@ -59,12 +60,15 @@ def learn_steps(batch: Batch, scale: Scale, read: float, others: Batch | None) -
     depth_bias = DepthBias.learn(batch, read) if scale.shallow else None
     offset = read if scale.has_libraries else scale.offset
     if scale.takes_log and not offset:
-        add(MissingCode(0.0))
+        add(MissingCode(0.0, wild=all((part > 0).all() for _, part in batch.parts())))
     if scale.takes_log:
         add(Log(offset, per_million=scale.has_libraries))
     if others is not None:
         for step in steps:
             step.apply(others)
+    # A panel is left uncentred, so that it can be measured without the other genes.
+    if scale.name == "intensities" and others is None and (centre := Centre.learn(batch)):
+        add(centre)
     add(Fences.learn(batch, zero=float(np.log2(offset)) if offset else 0.0))
     if depth_bias is not None:
         add(depth_bias)
@@ -76,6 +80,8 @@ def _notes(block: Block, batch: Batch) -> list[str]:
     notes = _repeats(block)
     if block.libraries is not None:
         notes.append(f"{len(block.kept):,} of {len(block.offered):,} genes were kept.")
+    if any(isinstance(step, Centre) for step in block.steps):
+        notes.append("Each sample was centred, by its median difference from the training profile.")
     rows, columns = batch.wild
     if rows.size:
         notes.append(

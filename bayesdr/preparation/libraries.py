@@ -35,7 +35,7 @@ class Libraries:
         """Each sample's library size. X has all the training genes."""
         sizes = totals(X)
         if self.anchors.size:
-            ratios = _row_medians(X[:, self.anchors] / self.profile)
+            ratios = row_medians(X[:, self.anchors] / self.profile)
             sizes = np.where(ratios > 0, ratios, sizes)
         return sizes
 
@@ -91,7 +91,7 @@ def checked_sizes(sizes: Array, matrix: Matrix) -> Array:
     return sizes
 
 
-def _row_medians(X: Array) -> Array:
+def row_medians(X: Array) -> Array:
     """Each row's median without its gaps; zero where there is nothing else."""
     if not np.isnan(X).any():
         return np.median(X, axis=1)

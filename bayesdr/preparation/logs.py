@@ -21,14 +21,22 @@ def few_per_sample(rows: Array, shape: tuple[int, ...]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class MissingCode(Step):
-    """Makes gaps of a value that stands for "not measured", such as 0 among intensities."""
+    """Makes gaps of a value that stands for "not measured", such as 0 among intensities.
+
+    It is `wild` if the training samples had no such value and no gap.
+    """
 
     code: float
+    wild: bool = False
 
     def apply(self, batch: Batch) -> None:
-        if any((part == self.code).any() for _, part in batch.parts()):
-            for _, part in batch.writable_parts():
-                part[part == self.code] = np.nan
+        if not any((part == self.code).any() for _, part in batch.parts()):
+            return
+        if self.wild:
+            batch.set_aside(*np.nonzero(self.code == batch.X))
+            return
+        for _, part in batch.writable_parts():
+            part[part == self.code] = np.nan
 
     def sentence(self) -> str:
         return f"Treat a value of {self.code:g} as missing."

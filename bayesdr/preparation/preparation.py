@@ -10,7 +10,8 @@ from bayesdr._util.arrays import Array, gene_blocks, moments
 from bayesdr._util.spelling import listed
 from bayesdr.preparation.counts import Counts, is_whole, looks_like_counts
 from bayesdr.preparation.gene_names import positions, with_unique_genes
-from bayesdr.preparation.inputs import Matrix, is_default
+from bayesdr.preparation.inputs import Matrix
+from bayesdr.preparation.labels import is_default
 from bayesdr.preparation.novelty import Novelty
 
 LIBRARY_SIZE = "library_size"

@@ -35,10 +35,6 @@ class Prepared:
     wild_cells: tuple[Array, Array]
     distance: Array
 
-    def __getitem__(self, position: int) -> Array:
-        """Until its callers have moved to the names."""
-        return (self.X, self.absent, self.distance)[position]
-
 
 @dataclass(frozen=True, eq=False)
 class Piece:

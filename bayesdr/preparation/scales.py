@@ -22,8 +22,7 @@ SCALES = {
     "million).",
     "abundances": "X was treated as abundances such as TPM: divided by library size and logged "
     "(log2 parts per million).",
-    "intensities": "X was treated as unlogged intensities or concentrations: logged (log2), but "
-    "not normalised.",
+    "intensities": "X was treated as unlogged intensities, and logged (log2).",
     "concentrations": "X was treated as unlogged concentrations or normalised expression: logged "
     "(log2), but not normalised.",
     "logged": "",

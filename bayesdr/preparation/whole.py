@@ -141,11 +141,6 @@ class Preparation:
             [f"Treated as missing, being far out of range: {joined(places, 5)}."] if places else []
         )
 
-    @property
-    def counts(self) -> Any:
-        """Until its callers have moved to `unit` and `parts`."""
-        return self.parts[0].libraries
-
     def _blocks_of(self, matrix: Matrix) -> dict[str, Matrix]:
         given = matrix.split()
         if any(part.name in given for part in self.parts):

@@ -14,9 +14,10 @@ block
         are empty if the size is the total, and left out if there are no libraries.
     steps: a list of steps, each with its kind and the names below.
 step
-    missing_code: code, a value that stands for missing.
+    missing_code: code, a value that stands for missing; wild, whether it flags the sample.
     log: offset and per_million, for log2(x + offset), after dividing by library size if true.
     fences: lowest and highest plausible value by gene; never_zero by gene; zero, as logged.
+    centre: usual by gene, NaN if the gene is not used to find a sample's level.
     depth_bias: reads by gene in the median library, and that library's median_size.
     fill: if_missing by gene, and low_share, how far the gene's gaps are taken as low values.
 scale (how a study's numbers were read)
@@ -34,6 +35,7 @@ from bayesdr.preparation.block import Block
 from bayesdr.preparation.fences import Fences
 from bayesdr.preparation.gaps import Fill
 from bayesdr.preparation.libraries import NOMINAL_READ, DepthBias, Libraries
+from bayesdr.preparation.loading import Centre
 from bayesdr.preparation.logs import Log, MissingCode
 from bayesdr.preparation.novelty import Novelty
 from bayesdr.preparation.steps import Step
@@ -42,12 +44,13 @@ type Saved = dict[str, Any]
 
 #: Each kind of step: its class, and the field that each saved name holds.
 STEPS: dict[str, tuple[type[Step], dict[str, str]]] = {
-    "missing_code": (MissingCode, {"code": "code"}),
+    "missing_code": (MissingCode, {"code": "code", "wild": "wild"}),
     "log": (Log, {"offset": "offset", "per_million": "per_million"}),
     "fences": (
         Fences,
         {"lowest": "low", "highest": "high", "never_zero": "never_zero", "zero": "zero"},
     ),
+    "centre": (Centre, {"usual": "usual"}),
     "depth_bias": (DepthBias, {"reads": "reads", "median_size": "median_size"}),
     "fill": (Fill, {"if_missing": "value", "low_share": "low"}),
 }

@@ -47,7 +47,7 @@ def test_each_block_is_prepared_as_if_it_were_alone(blocks):
 
 def test_a_scale_can_be_named_or_declared_for_one_block(blocks):
     assert_array_equal(learn(blocks, {"mrna": "as_is"})[1].X[:, :60], blocks["mrna"])
-    blocks["mrna"].attrs["scale"] = "intensities"
+    blocks["mrna"].attrs["scale"] = "concentrations"
     assert_allclose(learn(blocks)[1].X[:, :60], np.log2(blocks["mrna"]))
 
 

@@ -123,6 +123,18 @@ def test_depth_leaves_no_trace_in_low_counts(mean):
     assert (t.pvalue < 0.05).mean() < 0.08
 
 
+def test_loading_is_taken_from_intensities_but_not_from_concentrations():
+    rng = np.random.default_rng(0)
+    X, loading = logs(rng), rng.normal(0, 1, (60, 1))
+    raw = np.where(rng.random(X.shape) < 0.1, np.nan, 2 ** (X + loading))
+    seen = ~np.isnan(raw)
+    assert_allclose(learn(raw)[1].X[seen], (X + loading)[seen])
+    assert (learn(raw * 2**12)[1].X - X)[seen].std() < 0.15
+    assert_allclose(
+        learn(raw * 2**12, panel=[5])[1].X[seen[:, 5], 0], np.log2(raw[seen[:, 5], 5]) + 12
+    )
+
+
 def test_formulas_against_scipy():
     reads = np.array([0.01, 1, 9, 14, 40, 300])
     for depth in 0.2, 1, 3:
@@ -190,6 +202,13 @@ def test_a_slip_that_is_repeated_in_one_of_many_genes(wild, times):
     X[:times, 8003] = wild
     _, prepared, _ = learn(X)
     assert prepared.gaps.sum() == prepared.gaps[:times, 8003].sum() == times
+
+
+def test_a_first_zero_among_concentrations_is_wild():
+    X = 2 ** logs(np.random.default_rng(0))
+    preparation = learn(X)[0]
+    X[3, 9] = 0
+    assert list(np.flatnonzero(preparation.apply(as_matrix(X)).wild)) == [3]
 
 
 def test_genes_that_are_switched_off_keep_their_zeros():
