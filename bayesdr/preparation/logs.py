@@ -33,7 +33,7 @@ class MissingCode(Step):
         if not any((part == self.code).any() for _, part in batch.parts()):
             return
         if self.wild:
-            batch.set_aside(*np.nonzero(self.code == batch.X))
+            batch.set_aside(*np.nonzero(np.equal(batch.X, self.code)))
             return
         for _, part in batch.writable_parts():
             part[part == self.code] = np.nan
