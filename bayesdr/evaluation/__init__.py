@@ -1,5 +1,6 @@
 """How well models predict unseen samples: in folds, beside rivals, in another cohort."""
 
+from bayesdr.evaluation.blocks import block_contributions, has_block_contributions
 from bayesdr.evaluation.comparison import Comparison, compare
 from bayesdr.evaluation.cross_validation import cross_validate
 from bayesdr.evaluation.quick import loo
@@ -13,8 +14,10 @@ __all__ = [
     "Performance",
     "Spec",
     "Validation",
+    "block_contributions",
     "compare",
     "cross_validate",
+    "has_block_contributions",
     "load_spec",
     "loo",
     "spec_names",

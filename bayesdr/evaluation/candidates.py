@@ -7,9 +7,10 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
 from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.kinds import ESTIMATORS
 from bayesdr.estimators.recipe import Recipe
 from bayesdr.evaluation.references import without_genes
-from bayesdr.evaluation.specs import ESTIMATORS, Spec, mismatch
+from bayesdr.evaluation.specs import Spec, mismatch
 from bayesdr.responses import Kind, Response, kind_of
 from bayesdr.study.study import Aligned, Study, align, as_study
 

@@ -13,12 +13,13 @@ from sklearn.base import BaseEstimator, clone
 
 from bayesdr._util.spelling import listed
 from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.kinds import ESTIMATORS
 from bayesdr.evaluation.candidates import as_candidate, as_estimator, checked, unsuited
 from bayesdr.evaluation.cross_validation import Trial
 from bayesdr.evaluation.quick import loo
 from bayesdr.evaluation.references import BASE_RATE, COVARIATES_ONLY, quietly
 from bayesdr.evaluation.result import Performance, summed
-from bayesdr.evaluation.specs import ESTIMATORS, Spec
+from bayesdr.evaluation.specs import Spec
 from bayesdr.evaluation.verdict import LEVEL, paired_pvalue, signal_pvalue
 from bayesdr.preparation.inputs import DataWarning
 from bayesdr.responses import Kind

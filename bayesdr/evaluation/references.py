@@ -12,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bayesdr._util.arrays import Array
 from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.kinds import ESTIMATORS
 from bayesdr.estimators.recipe import Recipe
 from bayesdr.evaluation.scoring import Tables
-from bayesdr.evaluation.specs import ESTIMATORS
 from bayesdr.evaluation.splitting import Fold
 from bayesdr.glm.priors import Distribution
 from bayesdr.preparation.inputs import DataWarning, Matrix

@@ -27,6 +27,7 @@ TABLES = (
     "kaplan_meier",
     "decision_curve",
     "added_value",
+    "beyond_covariates",
 )
 
 
@@ -218,7 +219,8 @@ class Performance:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table that this result has, by the name of its attribute."""
-        return {name: table for name in TABLES if (table := getattr(self, name)) is not None}
+        found = {name: getattr(self, name, None) for name in TABLES}
+        return {name: table for name, table in found.items() if table is not None}
 
     def _estimates(self, measure: summaries.Measure, labels: list[str]) -> pd.DataFrame | None:
         return self._by_response(lambda each: summaries.estimates(each, measure, labels, self.prob))

@@ -20,7 +20,7 @@ from bayesdr.glm import GLM
 from bayesdr.glm.components import GeneTerms
 from bayesdr.glm.predictive import Predictive
 from bayesdr.reduction import Reduction
-from bayesdr.reduction.base import Learner, spare
+from bayesdr.reduction.base import Learner
 from bayesdr.samples.target import Target
 
 
@@ -40,7 +40,7 @@ def aim_of(model: BayesDR, recipe: Recipe, target: Target) -> Target:
 
 
 def fitted_learner(reduction: Reduction, X: Array, aim: Target, blocks: Array | None) -> Learner:
-    learner = spare(reduction).learner(X, aim.covariates, blocks)
+    learner = reduction.copy_for_refit().learner(X, aim.covariates, blocks)
     with short_calls(len(aim)):
         learner.fit(aim)
     return learner

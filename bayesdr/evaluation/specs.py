@@ -8,19 +8,12 @@ from typing import Any, Self
 
 from bayesdr._util.spelling import hint, listed
 from bayesdr.estimators.base import BayesDR
-from bayesdr.estimators.classifier import BayesDRClassifier
+from bayesdr.estimators.kinds import ESTIMATORS
 from bayesdr.estimators.recipe import Recipe
-from bayesdr.estimators.regressor import BayesDRRegressor
-from bayesdr.estimators.survival import BayesDRSurvival
 from bayesdr.glm import as_prior
 from bayesdr.reduction.names import as_reduction
 from bayesdr.responses import Kind
 
-ESTIMATORS: dict[Kind, Any] = {
-    "classes": BayesDRClassifier,
-    "continuous": BayesDRRegressor,
-    "survival": BayesDRSurvival,
-}
 RESPONSES = {"classes": "classes", "continuous": "a continuous response", "survival": "survival"}
 
 # A wheel carries the files inside the package; in a checkout they are beside it.

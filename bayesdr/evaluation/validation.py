@@ -65,10 +65,6 @@ class Validation(Performance):
             return None
         return self._by_response(lambda repeats: _effect(repeats[0], self.clinical, self.prob))
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        beyond = self.beyond_covariates
-        return super().tables() | ({} if beyond is None else {"beyond_covariates": beyond})
-
     def _printed(self) -> list[pd.DataFrame | None]:
         return [*super()._printed(), self.beyond_covariates]
 

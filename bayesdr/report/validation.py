@@ -14,50 +14,13 @@ from bayesdr.evaluation.validation import Validation
 from bayesdr.evaluation.verdict import LEVEL
 from bayesdr.report import description
 from bayesdr.report.markup import render
-from bayesdr.report.parts import Picture, confusion_text, picture
-from bayesdr.report.plots import performance
-from bayesdr.report.plots.validation import decision_curve
+from bayesdr.report.parts import confusion_text
+from bayesdr.report.validation_figures import decisions, pictures
 from bayesdr.report.validation_tables import (
     metrics_table,
-    number,
     readable_tables,
     risk_group_rule,
-    span,
-)
-
-#: Each of a response's `figures` that a result can be drawn as: title, plot and caption.
-FIGURES: dict[str, tuple[str, Any, str]] = {
-    "roc": ("ROC curve.", performance.roc, "The diagonal is chance."),
-    "class_calibration": (
-        "Calibration.",
-        performance.calibration,
-        "How often a class occurred, against its predicted probability. A calibrated model's curve "
-        "mostly stays in the {prob} band. Ticks are samples.",
-    ),
-    "predicted": ("Predicted against observed.", performance.predicted, "The diagonal is right."),
-    "coverage": (
-        "Calibration.",
-        performance.calibration,
-        "How often the intervals held the true value, ± a standard error. Points on the diagonal "
-        "mean honest intervals.",
-    ),
-    "risk_groups": (
-        "Survival by predicted risk.",
-        performance.risk_groups,
-        "Kaplan–Meier curves with {prob} bands. Ticks are censored times. {groups}",
-    ),
-    "event_calibration": (
-        "Calibration.",
-        performance.calibration,
-        "Events observed in each risk group, ± a standard error, against those expected. Points on "
-        "the diagonal are right.",
-    ),
-}
-WITH_BANDS = ("class_calibration", "risk_groups")
-DECISIONS = (
-    "Someone who would act at a given risk gains most from the highest curve there. Net benefit is "
-    "true positives per sample, less false ones at the odds of that threshold. The band is a "
-    "{prob} interval."
+    stated,
 )
 
 
@@ -90,7 +53,8 @@ def write_validation(result: Validation, path: str | PathLike[str], title: str |
 
 def _size(result: Validation) -> str:
     counts = result.scores[result.response.names[0]][0].counts()
-    return ", ".join(counted(count, noun) for noun, count in counts.items())
+    samples, *others = (counted(count, noun) for noun, count in counts.items())
+    return f"{samples} ({joined(others)})" if others else samples
 
 
 def _paragraphs(result: Validation) -> list[str]:
@@ -114,30 +78,12 @@ def _part(result: Validation) -> dict[str, Any]:
         "cards": [_discrimination(result), _calibration(result), _third_card(result)],
         "metrics": metrics_table(result),
         "confusion": confusion_text(result.confusion),
-        "figures": _figures(result),
+        "figures": pictures(result, result.prob),
         "tables": [table for table in tables if table.name != "added_value"],
         "added": [table for table in tables if table.name == "added_value"],
-        "decisions": _decisions(result),
+        "decisions": decisions(result),
         "beyond": _beyond(result),
     }
-
-
-def _figures(result: Validation) -> list[Picture]:
-    pictures, ranks = [], np.isfinite(result.metrics["estimate"][result.response.discrimination])
-    for name in result.response.figures:
-        if name in FIGURES and (ranks or name != "roc"):
-            title, draw, caption = FIGURES[name]
-            caption = caption.format(prob=percent(result.prob), groups=risk_group_rule(result))
-            options = {"prob": result.prob} if name in WITH_BANDS else {}
-            pictures.append(picture(title, caption, draw, result, **options))
-    return pictures
-
-
-def _decisions(result: Validation) -> list[Picture]:
-    if result.decision_curve is None:
-        return []
-    caption = DECISIONS.format(prob=percent(result.prob))
-    return [picture("Decision curve.", caption, decision_curve, result)]
 
 
 def _discrimination(result: Validation) -> Card:
@@ -150,7 +96,9 @@ def _discrimination(result: Validation) -> Card:
             question, "Not defined", "This cohort's responses do not differ enough to tell."
         )
     answer = f"{result.titles[name]} {row['estimate']:.2f}"
-    return Card(question, answer, f"{percent(result.prob)} interval {span(row)}. {sentence}")
+    return Card(
+        question, answer, f"With its {percent(result.prob)} interval: {stated(row)}. {sentence}"
+    )
 
 
 def _calibration(result: Validation) -> Card:
@@ -162,7 +110,7 @@ def _calibration(result: Validation) -> Card:
         "too cautious": slope["lower"] > 1,
     }
     figures = [
-        f"The {name} is {number(row['estimate'])} ({span(row)}), where {ideal} is right."
+        f"The {name} is {stated(row)}, where {ideal} is right."
         for name, row, ideal in [("slope", slope, 1), ("intercept", level, 0)]
         if np.isfinite(row["estimate"])
     ]
@@ -194,7 +142,7 @@ def _effect(result: Validation) -> str:
     evidence = "p < 0.001" if row["pvalue"] < 0.001 else f"p = {cell(row['pvalue'])}"
     return (
         f"The adjusted {name} for one standard deviation of the model's score is "
-        f"{number(row['estimate'])} ({span(row)}; {evidence})."
+        f"{stated(row)}, with {evidence}."
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayesdr._util.text import cell, fixed, shortened
@@ -41,21 +42,29 @@ def readable_tables(result: Performance, response: str | None = None) -> list[Ta
     return [table for table in made if table is not None]
 
 
+def _texts(values: Any, decimals: int = 3) -> list[str]:
+    """Numbers that belong together, to the same decimals unless they are very large or small."""
+    size = np.nanmax(np.abs([*values, 0]))
+    if size == 0 or 5 * 10.0**-decimals <= size < 1000:
+        return [fixed(value, decimals if size < 100 else 0) for value in values]
+    return [cell(value) for value in values]
+
+
+def stated(row: pd.Series) -> str:
+    """An estimate in a sentence, as "0.80 (0.71 to 0.88)"."""
+    return "{} ({} to {})".format(*_texts(row[["estimate", "lower", "upper"]], 2))
+
+
+def with_interval(
+    rows: pd.DataFrame, heading: str, column: str = "estimate", decimals: int = 3
+) -> pd.DataFrame:
+    texts = [_texts(row, decimals) for row in rows[[column, "lower", "upper"]].to_numpy()]
+    cells = [(value, f"({lower}, {upper})" if lower else "") for value, lower, upper in texts]
+    return pd.DataFrame(cells, rows.index, [heading, ""])
+
+
 def number(value: float) -> str:
-    """Two decimals, or three significant digits for a value that those would not suit."""
-    if pd.isna(value) or value == 0 or 0.095 <= abs(value) < 100:
-        return fixed(value, 2)
-    return fixed(value, 3) if 0.001 <= abs(value) < 0.095 else cell(value)
-
-
-def span(row: Any) -> str:
-    """A row's interval, as "0.71 to 0.88"."""
-    return "" if pd.isna(row["lower"]) else f"{number(row['lower'])} to {number(row['upper'])}"
-
-
-def with_interval(rows: pd.DataFrame, heading: str, column: str = "estimate") -> pd.DataFrame:
-    spans = [f"({text})" if (text := span(row)) else "" for _, row in rows.iterrows()]
-    return pd.DataFrame({heading: rows[column].map(number), "": spans}, rows.index)
+    return _texts([value])[0] if abs(value) >= 0.005 else fixed(value, 3)
 
 
 def metrics_table(result: Performance) -> Table:
@@ -66,10 +75,30 @@ def metrics_table(result: Performance) -> Table:
     return Table("metrics", "Performance.", "", text, result.metrics)
 
 
+def blocks_table(table: pd.DataFrame) -> Table:
+    """One response's part of `block_contributions`."""
+    first = table.index.get_level_values("metric")[0]
+    ranks, losses = (table.xs(name, level="metric") for name in (first, "log_loss"))
+    title = {"auc": "AUC", "r2": "R²"}.get(first, first)
+    columns = [
+        ranks["genes"],
+        ranks["alone"].map(number).rename(f"{title} alone"),
+        with_interval(ranks, f"{title} added"),
+        with_interval(losses, "log loss added"),
+    ]
+    caption = (
+        "What a block adds is the model's held-out value minus that of the model without it; a "
+        "lower log loss is better. Blocks that say the same thing each add little."
+    )
+    text = pd.concat(columns, axis=1).rename(lambda name: shortened(name, 30))
+    return Table("blocks", "What each block adds.", caption, text, table)
+
+
 def _across(table: pd.DataFrame, titles: dict[str, str]) -> pd.DataFrame:
     """Some metrics of a long table, side by side."""
     columns = [
-        with_interval(table.xs(name, level="metric"), title) for name, title in titles.items()
+        with_interval(table.xs(name, level="metric"), title, decimals=2)
+        for name, title in titles.items()
     ]
     return pd.concat(columns, axis=1)
 
@@ -121,7 +150,7 @@ def _risk_groups(result: Performance) -> Table | None:
         table[["samples", "events"]],
         table["expected_events"].map(lambda count: fixed(count, 1)).rename("expected"),
         medians.rename("median time"),
-        with_interval(table, "hazard ratio", "hazard_ratio"),
+        with_interval(table, "hazard ratio", "hazard_ratio", 2),
     ]
     caption = f"{risk_group_rule(result)} Hazard ratios are against the low group."
     text = pd.concat(columns, axis=1).rename_axis("risk")

@@ -29,6 +29,7 @@ class ClassTarget(Target):
     """Class codes. Its `columns` are an indicator for each class."""
 
     kind = "classes"
+    noise_ratio = 0.3
 
     @cached_property
     def weights(self) -> Array:

@@ -27,6 +27,8 @@ PLAIN_WORDS = ["dead", "deceased", "died", "event", "alive", "living", "censored
 
 class SurvivalTarget(Target):
     kind = "survival"
+    noise_ratio = 3.0
+    has_outliers = False  # an early event has a large residual, and tells the most
     event: Array
 
     @cached_property

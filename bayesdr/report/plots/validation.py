@@ -17,7 +17,6 @@ from bayesdr.report.plots.style import (
     INK,
     ORANGE,
     REFERENCE,
-    SQUARE,
     WIDE,
     canvas,
     label,
@@ -57,7 +56,7 @@ def decision_curve(source: Any, *, event: str | None = None) -> Figure:
     events = known[:MOST_PANELS] if event is None else [str(event)]
     across = 2 if len(events) == 4 else min(len(events), PANELS_ACROSS)
     down = int(np.ceil(len(events) / across))
-    size = SQUARE if len(events) == 1 else (WIDE[0], 0.5 + 2.4 * down)
+    size = (5.4, 3.2) if len(events) == 1 else (WIDE[0], 0.5 + 2.4 * down)
     figure, axes = canvas(size, nrows=down, ncols=across, squeeze=False)
     for ax, name in zip(axes.flat, events, strict=False):
         entries = _net_benefit(ax, table.loc[name])
@@ -79,7 +78,9 @@ def _net_benefit(ax: Axes, curve: pd.DataFrame) -> list[tuple[Any, str]]:
     entries.append((ax.plot(x, curve["treat_all"], color=GREY, linewidth=1)[0], "act on all"))
     entries.append((ax.axhline(0, **REFERENCE), "on none"))
     top = max(curve["upper"].max(), curve["treat_all"].max(), 0.05)
-    ax.set(xlim=(0, 1), ylim=(-0.25 * top, 1.05 * top))
+    # Beyond the highest risk nobody is acted on, and every curve is zero.
+    reached = x[(curve["estimate"] != 0) | (curve["treat_all"] > 0)].max(initial=0)
+    ax.set(xlim=(0, min(reached + 0.1, 1)), ylim=(-0.25 * top, 1.05 * top))
     return entries
 
 
