@@ -10,6 +10,7 @@ import pandas as pd
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed
 from bayesdr.preparation import Matrix, as_matrix
+from bayesdr.preparation.labels import is_default
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class OtherColumns:
             return replace(self.matrix(frame), labelled=False)
         # A name that a gene has too says nothing about a column.
         names = self.names.difference(self.given.delete(self.positions), sort=False)
-        if isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex):
+        if _has_plain_names(X):
             by_name = X.columns.isin(names)
             if X.columns.equals(self.given):
                 by_name = np.isin(np.arange(X.shape[1]), self.positions)
@@ -55,6 +56,10 @@ class OtherColumns:
         return replace(matrix.take_genes(genes), genes=self.given[genes], obs=obs)
 
 
+def _has_plain_names(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and X.columns.nlevels == 1 and not is_default(X.columns)
+
+
 def without_columns(X: pd.DataFrame, is_other: Array) -> Matrix:
     """The matrix of a frame's genes, with its other columns as `obs`."""
     if not is_other.any():
@@ -64,7 +69,7 @@ def without_columns(X: pd.DataFrame, is_other: Array) -> Matrix:
 
 def split_named(X: Any, roles: dict[str, Any]) -> tuple[Matrix, OtherColumns]:
     """Take out of a DataFrame the columns that y, covariates, groups or cohorts name."""
-    if not isinstance(X, pd.DataFrame):
+    if not _has_plain_names(X):
         return as_matrix(X), OtherColumns()
     names = [name for what, values in roles.items() for name in _named(X, values, what)]
     if not names:

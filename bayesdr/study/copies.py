@@ -87,18 +87,20 @@ def _partitions(points: Array) -> Iterator[list[Array]]:
 
 
 def _isolated_sets(points: Array) -> list[list[int]]:
-    gaps = _gaps(points)
-    sure = gaps[gaps["chance"] <= _threshold(gaps["chance"], len(points), FALSE_SHARE)]
-    share = 2 * len(sure) / len(points)
-    sets = [list(rows) for rows in sure.index[sure["ratio"] < NEAR + 2 * share]]
+    gaps, n_samples = _gaps(points).sort_values("ratio"), len(points)
+    is_sure = gaps["chance"] <= _threshold(gaps["chance"], n_samples, FALSE_SHARE)
+    share = 2 * is_sure.sum() / n_samples
+    is_likely = is_sure & (gaps["ratio"] < NEAR + 2 * share)
     if share > 0.25:
         # Copies are the rule in this study, and each one that is missed would flatter the model.
-        taken = {row for rows in sets for row in rows}
-        likely = gaps[gaps["chance"] <= _threshold(gaps["chance"], len(points), share)]
-        for rows in likely.sort_values("chance").index:
-            if taken.isdisjoint(rows):
-                sets.append(list(rows))
-                taken.update(rows)
+        is_likely |= gaps["chance"] <= _threshold(gaps["chance"], n_samples, share)
+    sets: list[list[int]] = []
+    taken: set[int] = set()
+    for rows, ratio in gaps["ratio"][is_likely].items():
+        # Two pairs that merely resemble each other stay two.
+        if ratio < NEAR or taken.isdisjoint(rows):
+            sets.append(list(rows))
+            taken.update(rows)
     return sets
 
 

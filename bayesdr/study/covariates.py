@@ -137,7 +137,8 @@ def as_numbers(column: pd.Series) -> Array:
             f"Covariate {str(column.name)!r} must be a finite number, but sample "
             f"{listed(column.index[bad][:1])} has {listed(column[bad][:1])}."
         )
-    return values
+    # R writes its NA as a NaN that makes arithmetic warn.
+    return np.where(np.isnan(values), np.nan, values)
 
 
 def fences(values: Array) -> tuple[float, float]:

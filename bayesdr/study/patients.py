@@ -8,6 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from bayesdr._util.arrays import Array
 from bayesdr.study.barcodes import patient_of, tissue_of
 
+FEW_LEVELS = 10
+
 
 def sets_of(labels: pd.Series) -> list[Array]:
     """The positions of the samples that share a label, for each label that several have."""
@@ -56,8 +58,9 @@ def unexplained(sets: list[Array], y: pd.DataFrame, covariates: pd.DataFrame) ->
         is_whole = [
             np.ptp(cells[rows]) == 0 and sizes[cells[rows[0]]] == len(rows) for rows in sets
         ]
-        # If nearly every sample has its own value, to share one is a sign of a copy.
-        if len(sizes) <= max(len(table) / 3, 4):
+        # Among many values, such as ages, a few belong to one specimen and its copy by chance.
+        is_design = len(sizes) <= max(len(table) / 3, 4) and 2 * sum(is_whole) > len(sets)
+        if is_design or (table.shape[1] == 1 and len(sizes) <= FEW_LEVELS):
             sets = [rows for rows, whole in zip(sets, is_whole, strict=True) if not whole]
     return sets
 

@@ -123,7 +123,7 @@ def as_study(
     encoding = Encoding(
         preparation,
         variables,
-        response.with_totals(targets[0]),
+        response.with_totals(*targets),
         reading.anonymous_lines,
         data.other_columns,
     )

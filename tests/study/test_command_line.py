@@ -15,6 +15,7 @@ from bayesdr.cli.study import read_study
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 PATIENTS = "--samples tcga_patients.tsv --time OS.time"
+GDC = "--samples gdc_clinical_one_row.tsv --time days_to_death"
 
 
 def read(words, **more):
@@ -68,7 +69,7 @@ def test_noise_shows_no_signal(cases, words, shape):
         f"tcga_matrix.tsv {PATIENTS} --event OS",
         f"tcga_dots.tsv {PATIENTS} --event censored=0",
         f"tcga_tumours.tsv {PATIENTS} --event status12=2",
-        "tcga_tumours.tsv --samples gdc_clinical_one_row.tsv --time days_to_death --event vital_status",
+        f"tcga_tumours.tsv {GDC} --event vital_status",
     ],
 )
 def test_each_patient_counts_once(cases, words):
@@ -116,6 +117,6 @@ def test_a_batch_in_the_sheet_that_follows_the_response_is_named(files):
 @pytest.mark.parametrize("role", ["--groups", "--covariate"])
 def test_four_matched_pairs(cases, role, tmp_path):
     words = f"fit airway_rawcounts.csv --samples airway_metadata.csv --response dex {role} celltype"
-    result = CliRunner().invoke(main, [*words.split(), "--draws", "100", "--out", tmp_path / "o"])
+    result = CliRunner().invoke(main, [*words.split(), "--draws", "100", "--out", f"{tmp_path}/o"])
     assert result.exit_code == 0, result.stderr
     assert pd.read_csv(tmp_path / "o" / "genes.csv")["selected"].sum() > 2000
