@@ -35,8 +35,8 @@ def table_of(grid: Grid, kind: str) -> Table:
             "this GEO file describes the samples but has no values, as is usual for RNA-seq. "
             "Use it as the sample sheet, with the counts from the series' supplementary files."
         )
-    if kind == "platform":  # its rows may lack their empty cells at the end
-        return Table(grid, grid.row(header), np.arange(header + 1, end), ids=0)
+    if kind == "platform":
+        return Table(grid, grid.row(header), np.arange(header + 1, end), is_ragged=True)
     table = table_at(grid, header, np.arange(header + 1, end))
     columns = names.meaning(r"gsm\d+", table.header) if kind == "dataset" else None
     values = {j: table.header[j] for j in columns or range(1, len(table.header))}

@@ -58,7 +58,7 @@ def read_grid(path: Path, request: Request) -> Grid:
 def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked. Real tables do not pack to a hundredth, but bombs do."""
     size, opener = path.stat().st_size, _OPENERS.get(path.suffix.lower())
-    most = min(max(100 * size, 20_000_000), MOST_BYTES)
+    most = min(max(100 * size, 10_000_000), MOST_BYTES)
     try:
         with (opener or open)(path, "rb") as file:
             content = file.read(most + 1 if opener else size if size <= most else 0)
@@ -73,25 +73,28 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def read_lines(path: Path, encoding: str) -> list[str]:
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
     advice = f"Name its encoding with {option('encoding')}, such as cp1252 or utf-16."
+    is_plain = path.suffix.lower() not in _OPENERS and path.stat().st_size <= MOST_BYTES
     try:
-        lines = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).readlines()
+        with open(path, "rb") if is_plain else io.BytesIO(read_bytes(path)) as file:
+            for line in io.TextIOWrapper(file, encoding):
+                if "\0" in line:
+                    raise ValueError(f"it has null bytes, so it is not text. {advice}")
+                yield line
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"it cannot be read as {encoding} text ({error}). {advice}") from error
-    if any("\0" in line for line in lines):
-        raise ValueError(f"it has null bytes, so it is not text. {advice}")
-    return lines
 
 
-def _from_text(lines: list[str], sep: str | None) -> Grid:
-    if lines and (declared := re.fullmatch(r"sep=(.)\n", lines[0])):  # Excel's own first line
-        sep, lines[0] = sep or declared[1], ""
-    sep = "\t" if sep in (r"\t", "tab") else sep or _separator(lines)
+def _from_text(lines: Iterator[str], sep: str | None) -> Grid:
+    head = list(islice(lines, 5000))  # GEO's comments can fill thousands of lines
+    if head and (declared := re.fullmatch(r"sep=(.)\n", head[0])):  # Excel's own first line
+        sep, head[0] = sep or declared[1], ""
+    sep = "\t" if sep in (r"\t", "tab") else sep or _separator(head)
     if len(sep.encode()) != 1:
         raise ValueError(f"{option('sep')} must be one ASCII character or 'tab', not {sep!r}.")
     mark = "\t" if sep == " " else sep
-    return Grid(_records(enumerate(lines, 1), sep, mark), mark, sep)
+    return Grid(_records(enumerate(chain(head, lines), 1), sep, mark), mark, sep)
 
 
 def _separator(lines: list[str]) -> str:
@@ -201,4 +204,4 @@ def _from_frame(frame: pd.DataFrame) -> Grid:
     columns = [pa.array(column, from_pandas=True) for _, column in frame.items()]
     text = io.BytesIO()
     pyarrow.csv.write_csv(pa.table(columns, names=list(map(str, frame.columns))), text)
-    return _from_text(text.getvalue().decode().splitlines(keepends=True), ",")
+    return _from_text(io.StringIO(text.getvalue().decode()), ",")

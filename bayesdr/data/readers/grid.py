@@ -25,51 +25,49 @@ class Grid:
     def __init__(
         self, records: Iterable[tuple[int, str]], mark: str, sep: str | None, hint: str = ""
     ) -> None:
-        self.mark, self.sep, self.hint = mark, sep, hint
-        self.texts: list[str] = []
-        shapes, blank = [], mark + " \t\n\xa0"
-        for line, text in records:
-            if used := len(text.rstrip(blank)):
-                width = text.count(mark) + 1
-                shapes.append((line, width, width - text.count(mark, used)))
-                self.texts.append(unicodedata.normalize("NFC", text))  # one spelling of accents
-        if not shapes:
+        self.mark, self.sep, self.hint, self._blank = mark, sep, hint, mark + " \t\n\xa0"
+        full = {line: text for line, text in records if text.lstrip(self._blank)}
+        if not full:
             raise ValueError(f"there is nothing in it.{hint}")
-        # For each row: its line in the file, its cells, and its cells up to the last full one.
-        self.lines, self.widths, self.reaches = np.array(shapes).T
-        check_cells(self.widths.sum())
-        self.firsts = self.column(0, range(len(self)))
+        self.lines = np.array(list(full))
+        self.texts = [unicodedata.normalize("NFC", text) for text in full.values()]
+        starts = (text[: text.find(mark)] if mark in text else text for text in self.texts)
+        self.firsts = [start.replace(ESCAPE, mark).strip() for start in starts]
 
     def __len__(self) -> int:
         return len(self.texts)
 
+    def width(self, row: int) -> int:
+        return self.texts[row].count(self.mark) + 1
+
+    def reach(self, row: int) -> int:
+        """The row's width without the empty cells at its end."""
+        return self.texts[row].rstrip(self._blank).count(self.mark) + 1
+
+    def row(self, row: int) -> list[str]:
+        cells = self.texts[row].rstrip(self._blank).split(self.mark)
+        return [cell.replace(ESCAPE, self.mark).strip() for cell in cells]
+
+    def column(self, column: int, rows: Places) -> list[str]:
+        return self.block(rows, [column]).to_pylist() if column else [self.firsts[i] for i in rows]
+
     def block(self, rows: Places, columns: Places) -> pa.Array:
         """These rows and columns, trimmed and flattened row by row; empty beyond a row's end."""
-        texts = pa.array([self.texts[row] for row in rows], pa.large_string())
-        columns = np.asarray(columns, dtype=int)
-        split = pc.split_pattern(texts, self.mark, max_splits=columns.max(initial=0) + 1)
+        texts, n_cuts = [self.texts[row] for row in rows], max(columns, default=0) + 1
+        if n_cuts < 30:  # copy no more of a long row than is wanted
+            texts = [self.mark.join(text.split(self.mark, n_cuts)[:n_cuts]) for text in texts]
+        split = pc.split_pattern(pa.array(texts, pa.large_string()), self.mark)
         offsets = split.offsets.to_numpy()[:, None]
-        places = offsets[:-1] + columns
+        places = offsets[:-1] + np.asarray(columns, dtype=int)
         cells = split.values.take(pa.array(places.ravel(), mask=(places >= offsets[1:]).ravel()))
-        if any(ESCAPE in self.texts[row] for row in rows):
+        if any(ESCAPE in text for text in texts):
             cells = pc.replace_substring(cells, ESCAPE, self.mark)
         return pc.utf8_trim_whitespace(cells.fill_null(""))
 
-    def row(self, row: int) -> list[str]:
-        return self.block([row], np.arange(self.reaches[row])).to_pylist()
 
-    def column(self, column: int, rows: Places) -> list[str]:
-        parts = (self.texts[row].split(self.mark, column + 1) for row in rows)
-        cells = (cells[column] if column < len(cells) else "" for cells in parts)
-        return [cell.replace(ESCAPE, self.mark).strip() for cell in cells]
-
-    def span(self, rows: Places, first: int, last: int) -> str:
-        """The cells of these rows from the first column to the last, each followed by the mark."""
-        parts = []
-        for row in rows:
-            rest = self.texts[row].split(self.mark, first)[-1]
-            parts.append(rest.rsplit(self.mark, max(self.widths[row] - 1 - last, 0))[0])
-        return self.mark.join([*parts, ""])
+def spread(rows: Places, count: int = 300) -> Array:
+    """At most so many of these rows, evenly spread."""
+    return np.asarray(rows)[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
 
 
 def check_cells(count: int) -> None:

@@ -13,7 +13,7 @@ from bayesdr.data.readers.grid import check_cells
 from bayesdr.data.readers.request import Request, some, warn
 from bayesdr.data.readers.table import Table
 
-_BLOCK_CELLS = 100_000
+_BLOCK_CELLS = 25_000
 _CALLS = {"A", "P", "M", "Absent", "Present", "Marginal", "NC", ""}
 _NOT_GENES = f"{names.TALLY}|{names.TOTAL}|{names.LABEL}"
 
@@ -34,9 +34,8 @@ def without_summaries(table: Table, request: Request) -> Table:
 
     left_out, kept = [], np.ones(len(rows), dtype=bool)
     if table.ids is not None and table.samples is None:
-        ids = table.column(table.ids)
         # A total is labelled at the left, whichever column has the ids.
-        labels = [name or grid.firsts[row] for name, row in zip(ids, rows, strict=True)]
+        labels = [a or b for a, b in zip(table.column(table.ids), table.column(0), strict=True)]
         for place in names.meaning(f"{_NOT_GENES}|", labels):
             name, cells = labels[place], grid.block(rows[[place]], list(values))
             if not names.key(name):
@@ -76,7 +75,7 @@ def expression(table: Table, request: Request) -> tuple[pd.DataFrame, pd.DataFra
     columns = [j for j in columns if j != table.ids]
     if not columns or not table.genes_in_rows or table.samples is not None:
         return X, pd.DataFrame(index=X.columns)
-    facts = table.cells(columns).set_axis(X.columns)
+    facts = table.cells(columns, checked=False).set_axis(X.columns)
     facts = facts.loc[:, ~facts.columns.duplicated() & ~facts.isin(_CALLS).all().to_numpy()]
     return X, facts.mask(facts.isin([*numbers.MISSING, f"{table.missing:g}"]))
 
@@ -85,18 +84,18 @@ def _numbers(table: Table, request: Request) -> Array:
     grid, columns = table.grid, np.array(list(table.values))
     evidence = grid.block(table.probe, range(len(table.header)) if table.scale else columns)
     decimal = request.decimal or numbers.decimal_mark(evidence, grid.sep)
+    check_cells(len(table.rows) * len(table.header))
     values = np.empty((len(table.rows), len(columns)))
-    step, width = max(_BLOCK_CELLS // len(columns), 1), columns[-1] + 1 - columns[0]
+    wanted = np.isin(np.arange(len(table.header)), columns)
+    step = max(_BLOCK_CELLS // len(wanted), 1)
     for start in range(0, len(table.rows), step):
         rows = table.rows[start : start + step]
-        parsed = numbers.parse_plain(grid.span(rows, columns[0], columns[-1]), grid.mark, decimal)
-        if parsed is not None and len(parsed) == len(rows) * width:
-            parsed = parsed.reshape(len(rows), width)
-            parsed = parsed if width == len(columns) else parsed[:, columns - columns[0]]
+        parsed = numbers.parse_rows([grid.texts[row] for row in rows], grid.mark, wanted, decimal)
+        if parsed is not None:
+            parsed = parsed.compress(wanted, axis=1)
         else:
-            parsed, unreadable = numbers.parse(
-                cells := grid.block(rows, columns), decimal, grid.sep
-            )
+            cells = grid.block(table.fitting(rows), columns)
+            parsed, unreadable = numbers.parse(cells, decimal, grid.sep)
             for place in np.flatnonzero(unreadable):
                 row, column = divmod(place, len(columns))
                 raise ValueError(
@@ -106,8 +105,7 @@ def _numbers(table: Table, request: Request) -> Array:
                     f"expression values, name it in {option('annotation_columns')}."
                 )
         values[start : start + step] = parsed.reshape(len(rows), -1)
-    values[values == table.missing] = np.nan
-    return values
+    return values if np.isnan(table.missing) else np.where(values == table.missing, np.nan, values)
 
 
 def _from_long(table: Table, samples: list[str], genes: list[str], values: Array) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import option
@@ -27,7 +26,8 @@ _NUMBER_LIKE = r"^[-+−(<>~$€£ ]*[.,]?\p{Nd}[\p{Nd}.,'\pZ]*([eE][-+]?\d+)?(\
 _MANY = 100
 
 
-def matches(cells: pa.Array, pattern: str) -> Array:
+def matches(cells: pa.Array | list[str], pattern: str) -> Array:
+    cells = pa.array(cells, pa.large_string()) if isinstance(cells, list) else cells
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
@@ -78,22 +78,37 @@ def _could_be_thousands(cells: pa.Array, mark: str) -> Array:
     return matches(cells, rf"^[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
 
 
-def parse_plain(text: str, mark: str, decimal: str | None) -> Array | None:
-    """The fast way: the values between marks, if each is missing or a number spelt plainly.
+def parse_rows(rows: list[str], mark: str, wanted: Array, decimal: str | None) -> Array | None:
+    """The fast way: a value for each cell, if the wanted columns are plain numbers or missing.
 
-    They are parsed as a single column, so that 60,000 columns cost no more than 60,000 rows.
+    Arrow reads the cells where they lie in the text: it is given cells and marks in turn, with
+    the marks and the unwanted cells as nulls. Many columns cost no more than many rows.
     """
-    column = text.encode().translate(bytes.maketrans(mark.encode(), b"\n"))
-    rules = {"null_values": MISSING_NUMBER, "decimal_point": decimal or "."}
-    try:
-        return csv.read_csv(
-            pa.py_buffer(column),
-            csv.ReadOptions(column_names=["value"], use_threads=False),
-            csv.ParseOptions(delimiter="\t", ignore_empty_lines=False, quote_char=False),
-            csv.ConvertOptions(column_types={"value": pa.float64()}, **rules),
-        )["value"].to_numpy()
-    except pa.ArrowInvalid:
+    text = "\n".join([*rows, ""]).encode()
+    chars = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero((chars == ord(mark)) | (chars == ord("\n")))
+    last = chars[ends[len(wanted) - 1 :: len(wanted)]]
+    if len(ends) != len(rows) * len(wanted) or (last != ord("\n")).any():
         return None
+    offsets, is_number = np.zeros(2 * len(ends) + 1, np.int32), np.zeros(2 * len(ends), bool)
+    offsets[1::2], offsets[2::2] = ends, ends + 1
+    wanted = np.tile(wanted, len(rows))
+    is_number[::2] = wanted & (chars[ends - 1] - ord("0") < 10)  # unsigned, so only digits pass
+    gaps = np.flatnonzero(wanted & ~is_number[::2])
+    text = text.translate(bytes.maketrans(b",.", b".?")) if decimal == "," else text
+    valid, *data = map(pa.py_buffer, (np.packbits(is_number, bitorder="little"), offsets, text))
+    cells = pa.Array.from_buffers(pa.string(), len(is_number), [None, *data])
+    if len(gaps) and not is_missing(cells.take(2 * gaps)).all():
+        return None
+    cells = pa.Array.from_buffers(cells.type, len(cells), [valid, *data])
+    is_whole = text.count(b".", 0, 2000) <= 2  # but for an id's version
+    for kind in (np.int64, np.float64) if is_whole else (np.float64,):  # integers parse faster
+        with suppress(pa.ArrowInvalid):
+            parsed = cells.cast(pa.from_numpy_dtype(kind)).buffers()[1]
+            values = np.frombuffer(parsed, kind, len(cells))[::2].astype(float)
+            values[gaps] = np.nan
+            return values.reshape(len(rows), -1)
+    return None
 
 
 def parse(cells: pa.Array, decimal: str | None, sep: str | None) -> tuple[Array, Array]:

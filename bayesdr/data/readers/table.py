@@ -3,16 +3,15 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import median_low
+from statistics import median_low, mode
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import option
 from bayesdr.data.readers import names, numbers
-from bayesdr.data.readers.grid import Grid, Places
+from bayesdr.data.readers.grid import Grid, Places, spread
 from bayesdr.data.readers.request import Request, some, warn
 
 MOST_HEADINGS = 30
@@ -26,6 +25,7 @@ class Table:
     grid: Grid
     header: list[str]
     rows: Array
+    is_ragged: bool = False  # whether rows may lack their empty cells at the end
     ids: int | None = None  # the column that names the rows
     values: dict[int, str] = field(default_factory=dict)  # the columns of values, and their names
     samples: int | None = None  # in a long table, the column of sample ids
@@ -36,16 +36,27 @@ class Table:
     def column(self, column: int) -> list[str]:
         return self.grid.column(column, self.rows)
 
-    def cells(self, columns: Places) -> pd.DataFrame:
-        cells = self.grid.block(self.rows, columns).to_numpy(zero_copy_only=False)
-        headings = [self.header[column] for column in columns]
-        return pd.DataFrame(cells.reshape(len(self.rows), -1), columns=headings, dtype=str)
+    def cells(self, columns: Places, checked: bool = True) -> pd.DataFrame:
+        cells = self.grid.block(self.fitting(self.rows) if checked else self.rows, columns)
+        parts = {j: cells[j :: len(columns)].to_pandas() for j in range(len(columns))}
+        return pd.DataFrame(parts).set_axis([self.header[column] for column in columns], axis=1)
+
+    def fitting(self, rows: Array) -> Array:
+        """The same rows, or an error if one has too few cells or too many."""
+        grid, width = self.grid, len(self.header)
+        for row in rows:
+            if grid.reach(row) > width or (grid.width(row) < width and not self.is_ragged):
+                raise ValueError(
+                    f"line {grid.lines[row]} has {grid.width(row)} cells, but the table has "
+                    f"{width} columns. Mend that line, or if the file is whole, set "
+                    f"{option('sep')} or {option('header_row')}."
+                )
+        return rows
 
     @cached_property
     def probe(self) -> Array:
-        """Evenly spread rows, enough to tell what the columns hold."""
-        count = min(len(self.rows), max(30_000 // len(self.header), 10))
-        return self.rows[np.linspace(0, len(self.rows) - 1, count).astype(int)]
+        """Enough rows to tell what the columns hold."""
+        return spread(self.rows, max(20_000 // len(self.header), 10))
 
     def holds_words(self) -> Array:
         """For each column, whether it has more words than numbers."""
@@ -61,35 +72,28 @@ def table_at(grid: Grid, header_row: int, rows: Array | None = None) -> Table:
     rows = _without_remarks(grid, header_row + 1, len(header)) if rows is None else rows
     if not len(rows):
         raise ValueError(_NO_TABLE)
-    usual_width, reach = np.bincount(grid.widths[rows]).argmax(), grid.reaches[rows].max()
-    if usual_width == grid.widths[header_row] + 1 and reach > len(header):
+    probe, width = spread(rows), grid.width(header_row)
+    usual_width, reach = mode(map(grid.width, probe)), max(map(grid.reach, probe))
+    if usual_width == width + 1 and reach > len(header):
         header = ["", *header]  # R's write.table gives the row names no heading
-    elif usual_width <= grid.widths[header_row]:
-        header += [""] * (min(reach, grid.widths[header_row]) - len(header))
-    if len(header) < 2 and reach < 2:
+    elif usual_width <= width:
+        header += [""] * (max(min(reach + 1, usual_width), min(reach, width)) - len(header))
+    if max(len(header), reach) < 2:
         raise ValueError(f"{_NO_TABLE} If it does, name the separator with {option('sep')}.")
-    return _fitted(Table(grid, header, rows))
-
-
-def _fitted(table: Table) -> Table:
-    grid, rows, width = table.grid, table.rows, len(table.header)
-    is_short = (grid.widths[rows] < width) & (grid.sep is not None)
-    for row in rows[is_short | (grid.reaches[rows] > width)]:
-        raise ValueError(
-            f"line {grid.lines[row]} has {grid.widths[row]} cells, but the table has {width} "
-            f"columns. Mend that line, or if the file is whole, set {option('sep')} or "
-            f"{option('header_row')}."
-        )
+    table = Table(grid, header, rows, is_ragged=grid.sep is None)
+    table.fitting(probe)
     return table
 
 
 def _without_remarks(grid: Grid, start: int, width: int) -> Array:
     """The rows from `start` on, but for comments, ruled lines, lone headings and footnotes."""
-    first, reaches = pa.array(grid.firsts[start:], pa.string()), grid.reaches[start:]
-    remark = numbers.matches(first, r"^(# |-{3,}$|={3,}$)")
-    remark |= numbers.matches(first, "^#") & (reaches < width)
-    remark |= (reaches == 1) & (width > 1) & numbers.matches(first, r"^[*`]|:\s|\s.*(\s|\D$)")
-    return np.flatnonzero(~remark) + start
+    remarks = []
+    for row in start + np.flatnonzero(numbers.matches(grid.firsts[start:], r"^[-#=*`]|\s")):
+        first, reach = grid.firsts[row], grid.reach(row)
+        is_alone = reach == 1 < width and re.search(r"^[*`]|:\s|\s.*(\s|\D$)", first)
+        if is_alone or re.match(r"# |-{3,}$|={3,}$", first) or (first[0] == "#" and reach < width):
+            remarks.append(row)
+    return np.setdiff1d(np.arange(start, len(grid)), remarks, assume_unique=True)
 
 
 def first_row(grid: Grid, header_row: int | None) -> int:
@@ -98,23 +102,23 @@ def first_row(grid: Grid, header_row: int | None) -> int:
         for row in np.flatnonzero(grid.lines == header_row):
             return int(row)
         raise ValueError(f"line {header_row}, given as {option('header_row')}, is blank or absent.")
-    rows = np.flatnonzero(~numbers.matches(pa.array(grid.firsts), "^[#!]"))
-    usual = median_low(grid.reaches[rows[len(rows) // 3 :]].tolist()) if len(rows) else 0
+    rows = np.flatnonzero(~numbers.matches(grid.firsts, "^[#!]"))
+    usual = median_low(map(grid.reach, spread(rows[len(rows) // 3 :]))) if len(rows) else 0
     for row in rows[:200]:
         n_filled = np.count_nonzero(grid.row(row))
-        is_full = grid.reaches[row] >= max(usual, 2) and 2 * n_filled >= usual
+        is_full = grid.reach(row) >= max(usual, 2) and 2 * n_filled >= usual
         # The column of row names may have no heading, or no cell at all.
-        if is_full or n_filled + 1 == usual > (2 if grid.widths[row] < usual else 3):
+        if is_full or n_filled + 1 == usual > (2 if grid.width(row) < usual else 3):
             return int(row)
     raise ValueError(f"{_NO_TABLE} If it does, set {option('sep')} or {option('header_row')}.")
 
 
 def _is_under_header(grid: Grid, row: int) -> bool:
     """Whether the row before is ``#gene,a,b``, or R's heading of one column."""
-    name, reach = grid.firsts[row - 1], grid.reaches[row]
+    name, reach = grid.firsts[row - 1], grid.reach(row)
     if name.startswith("#"):
-        return row > 0 and grid.reaches[row - 1] >= reach
-    return row > 0 and grid.widths[row - 1] == 1 and reach == 2 and " " not in name
+        return row > 0 and grid.reach(row - 1) >= reach
+    return row > 0 and grid.width(row - 1) == 1 and reach == 2 and " " not in name
 
 
 def _unclear_header(grid: Grid, row: int, doubt: str) -> ValueError:
@@ -127,9 +131,9 @@ def _unclear_header(grid: Grid, row: int, doubt: str) -> ValueError:
 def find_matrix(grid: Grid, request: Request, name: str) -> Table:
     """A table of numbers. A file of genes and counts with no header is one sample, `name`."""
     first = first_row(grid, request.header_row)
-    width = int(grid.reaches[first:].max())
+    width = max(map(grid.reach, spread(range(first, len(grid)))))
     lower = Table(grid, [""] * width, np.arange((first + len(grid)) // 2, len(grid)))
-    values = np.flatnonzero(~lower.holds_words()[1 : grid.reaches[first]]) + 1
+    values = np.flatnonzero(~lower.holds_words()[1 : grid.reach(first)]) + 1
 
     def is_heading(row: int) -> bool:
         cells = grid.block([row], values)
@@ -143,17 +147,17 @@ def find_matrix(grid: Grid, request: Request, name: str) -> Table:
         ids = first if request.header_row else _row_of_ids(grid, range(first, stop), values)
         others = [str(grid.lines[row]) for row in range(first, stop) if row != ids]
         request.notes.append(f"Left out as labels or units: line {', '.join(others)}.")
-        return table_at(grid, ids, _without_remarks(grid, stop, grid.reaches[ids]))
+        return table_at(grid, ids, _without_remarks(grid, stop, grid.reach(ids)))
     tallies = names.meaning("nofeature", grid.firsts[-9:])
     if tallies and width == 2 and not request.header_row:
-        _check_first_count(grid, first - 1 if first and grid.widths[first - 1] == 2 else first)
+        _check_first_count(grid, first - 1 if first and grid.width(first - 1) == 2 else first)
     if request.header_row or not len(values) or _names_columns(lower, first, values, request):
         return table_at(grid, first)
     if _is_under_header(grid, first):
         return table_at(grid, first - 1)
     rows = _without_remarks(grid, first, width)
     if names.key(grid.firsts[first]) == "nunmapped" and width == 4:  # STAR writes no header
-        return _fitted(Table(grid, ["gene", "unstranded", "forward", "reverse"], rows))
+        return Table(grid, ["gene", "unstranded", "forward", "reverse"], rows)
     if width > 2 and not tallies:
         raise _unclear_header(grid, first, "looks like data, not column names. Add a header")
     # Nor does htseq-count, whose tallies leave the columns of gene attributes empty.
@@ -163,7 +167,7 @@ def find_matrix(grid: Grid, request: Request, name: str) -> Table:
         warn(f"{some(name)} has no header, so its {len(counts)} samples go by position.")
         counts = dict.fromkeys(counts, "")
     header = [counts.get(j, f"attribute {j}") for j in range(width)]
-    return _fitted(Table(grid, header, rows, ids=0, values=counts))
+    return Table(grid, header, rows, ids=0, values=counts)
 
 
 def _check_first_count(grid: Grid, row: int) -> None:
@@ -195,7 +199,7 @@ def _names_columns(body: Table, row: int, values: Array, request: Request) -> bo
     """Whether a row is a header, allowing for samples that are named by numbers."""
     grid, whole = body.grid, r"^-?\d*$|^NA$"
     corner, cells = grid.row(row)[:2], grid.block([row], values)
-    if numbers.is_word(cells).any() or grid.widths[row] < np.median(grid.widths[body.probe]):
+    if numbers.is_word(cells).any() or grid.width(row) < median_low(map(grid.width, body.probe)):
         return True
     if _heads_ids(corner) or names.means(names.DESCRIPTION, corner[0]):
         return True
@@ -223,15 +227,15 @@ def find_sheet(grid: Grid, header_row: int | None, needs_header: bool = True) ->
     if likeness >= (0.75 if _heads_ids(grid.row(first)) else 0.5):
         if needs_header:
             raise _unclear_header(grid, first, "looks like data, not column names. Add a header")
-        header = [f"column {j + 1}" for j in range(grid.reaches[first:].max())]
-        return Table(grid, header, np.arange(first, len(grid)))
+        header = [f"column {j + 1}" for j in range(max(map(grid.reach, range(first, len(grid)))))]
+        return Table(grid, header, np.arange(first, len(grid)), is_ragged=True)
     has_gaps = "" in grid.row(first)[1:] and first + 3 < len(grid)
     names_groups = has_gaps and _is_second_header(grid, first + 1, first)
     return table_at(grid, first + 1 if names_groups else first)
 
 
 def _is_second_header(grid: Grid, row: int, first: int) -> bool:
-    is_full = grid.reaches[row] >= grid.reaches[first] and "" not in grid.row(row)[1:]
+    is_full = grid.reach(row) >= grid.reach(first) and "" not in grid.row(row)[1:]
     return is_full and not _like_rows_below(grid, row).any()
 
 
