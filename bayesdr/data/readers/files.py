@@ -7,11 +7,10 @@ import io
 import lzma
 import re
 import warnings
-import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -77,8 +76,9 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
     advice = f"Name its encoding with {option('encoding')}, such as cp1252 or utf-16."
     is_plain = path.suffix.lower() not in _OPENERS and path.stat().st_size <= MOST_BYTES
     try:
-        with open(path, "rb") if is_plain else io.BytesIO(read_bytes(path)) as file:
-            for line in io.TextIOWrapper(file, encoding):
+        content = path.open("rb") if is_plain else io.BytesIO(read_bytes(path))
+        with content, io.TextIOWrapper(content, encoding) as file:
+            for line in file:
                 if "\0" in line:
                     raise ValueError(f"it has null bytes, so it is not text. {advice}")
                 yield line
@@ -140,7 +140,7 @@ def _from_workbook(path: Path, request: Request) -> Grid:
             if sheet is not None and sheet not in titles:
                 wanted = {str(n): title for n, title in enumerate(titles, 1)}.get(wanted, wanted)
             title = titles[names.find(wanted, titles, "sheet")]
-            rows: Any = _sparse_rows(path, title)
+            rows = _sparse_rows(path, title)
             rows = rows or book.get_sheet_by_name(title, load_merged_cells=False).to_python(False)
     except CalamineError as error:
         raise ValueError(
@@ -152,18 +152,18 @@ def _from_workbook(path: Path, request: Request) -> Grid:
     return Grid(enumerate(records, 1), "\t", None, f" {hint}" if len(titles) > 1 else "")
 
 
-def _sparse_rows(path: Path, title: str) -> Iterable[Any] | None:
-    """The rows, if a stray cell far from the table would make calamine fill gigabytes."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm") or not zipfile.is_zipfile(path):
-        return None
-    import openpyxl
+def _sparse_rows(path: Path, title: str) -> list[Any] | None:
+    """A sheet's rows, if a stray cell far from the table would make calamine fill gigabytes."""
+    from openpyxl import load_workbook
 
-    page: Any = openpyxl.load_workbook(path, read_only=True, data_only=True)[title]
-    if page.max_row and page.max_row * page.max_column < 1_000_000 + 2 * path.stat().st_size:
-        return page.parent.close()
-    page.reset_dimensions()
-    with closing(page.parent):
-        return list(page.values)
+    size, ignored = path.stat().st_size, warnings.catch_warnings(action="ignore")
+    # What openpyxl cannot open, such as .xls, is left to calamine.
+    with suppress(Exception), ignored, closing(load_workbook(path, True, data_only=True)) as book:
+        page = book[title]
+        if (page.max_row * page.max_column if page.max_row else 3e6) > 1e6 + 2 * size:
+            page.reset_dimensions()
+            return list(page.values)
+    return None
 
 
 def _cell_text(value: object) -> str:

@@ -4,7 +4,8 @@ import io
 import re
 import warnings
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +19,26 @@ from bayesdr.data.readers.grid import check_cells
 from bayesdr.data.readers.request import Request, some, warn
 
 _EXTENSIONS = r"(\.(txt|tsv|csv|tab|xlsx|sf|counts?|htseq|gz|bz2|xz))*$"
-_NOT_SAMPLES = r"(?i)(^|/)\.|manifest|readme|sheet|samples\.|clinical|metadata|raw_\w+_bc_matri"
+_HIDDEN = r"(^|/)(\.|logs/|raw_\w+_bc_matri)"  # Cell Ranger's raw matrix has the empty droplets
+_NOT_A_SAMPLE = r"(?i)manifest|readme|sheet|samples\.|clinical|metadata|annotations|tx2gene"
 
 
 def files_in(folder: Path) -> list[Path]:
     """The files of the first known name, at any depth; or else those of the commonest type."""
     inside = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
-    files = [path for path in inside if not re.search(_NOT_SAMPLES, path.as_posix())]
-    if not files:
-        raise ValueError(f"{folder} has no files of expression values.")
-    usual = re.escape(Counter(map(format_of, files)).most_common(1)[0][0])
-    for pattern in [*FILE_NAMES, usual]:
-        if found := [path for path in files if re.search(rf"({pattern})(\.gz)?$", path.name, re.I)]:
+    files = [path for path in inside if not re.search(_HIDDEN, path.as_posix())]
+    for pattern in FILE_NAMES:
+        if found := [path for path in files if re.search(rf"({pattern})(\.gz)?$", path.name)]:
             break
-    used = {path.parts[0].split(".")[0] for path in found} | {"", "barcodes", "features", "genes"}
-    if rest := sorted({p.parts[0] for p in inside if p.parts[0].split(".")[0] not in used}):
-        warn(f"Read files like {found[0].name!r} from {folder}, and left out {some(rest)}.")
+    else:
+        found = [path for path in files if not re.search(_NOT_A_SAMPLE, path.name)]
+        types = Counter(map(format_of, found)).most_common(1)
+        found = [path for path in found if format_of(path) == types[0][0]]
+    if not found:
+        raise ValueError(f"{folder} has no files of expression values.")
+    rest = {path.parts[0] for path in files} - {path.parts[0] for path in found}
+    if rest and format_of(found[0]) != "mtx":
+        warn(f"Read files like {found[0].name!r} from {folder}, and left out {some(sorted(rest))}.")
     return [folder / path for path in found]
 
 
@@ -61,20 +66,23 @@ def joined(frames: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
     return X
 
 
-def open_h5ad(path: Path) -> Any:
+@contextmanager
+def open_h5ad(path: Path) -> Iterator[Any]:
     import anndata
 
     path.stat()  # a missing file is not a damaged one
     try:
         with warnings.catch_warnings(action="ignore"):  # about repeated names and old versions
-            return anndata.read_h5ad(path, backed="r")
+            data = anndata.read_h5ad(path, backed="r")
+        with closing(data.file):
+            yield data
     except (OSError, KeyError, TypeError) as error:
         raise ValueError(f"it is damaged or not an h5ad file ({error}).") from error
 
 
 def read_h5ad(path: Path, request: Request) -> tuple[pd.DataFrame, pd.DataFrame]:
-    data, layer = open_h5ad(path), request.layer or "X"
-    with closing(data.file):
+    layer = request.layer or "X"
+    with open_h5ad(path) as data:
         layers = {"X": data.X} if "X" in data.file else {}
         layers |= {name: data.layers[name] for name in data.layers if name}
         layers |= {"raw": data.raw.X} if data.raw else {}

@@ -15,17 +15,26 @@ from bayesdr.data.readers.table import Table
 
 @dataclass(frozen=True)
 class Format:
-    """Patterns for headings, in any case and punctuation; spaces part the patterns of a list."""
+    """Patterns for headings, in any case and punctuation; spaces part the patterns of a list.
+
+    Unless its headings name the samples, or it has a column of them, a file is one sample.
+    """
 
     name: str
     gene: str  # the column of gene ids
     values: str  # the columns of values, in order of preference; a final * is the sample's name
     also: str = ""  # further columns that tell this format from others
-    sample: str = ""  # a long table's column of sample ids; without it or *, a file is one sample
     unwanted: dict[str, str] = field(default_factory=dict)  # by column, cells that rule a row out
 
 
 _MEASURE = "values?|(read|raw)?counts?|expr(ession)?|abundance|intensity|area|conc(entration)?|tpm"
+_DECOYS = {"reverse|decoy|(potential)?contaminant": "[+]", "proteinids": "(REV|CON)__.*"}
+_OLINK_CONTROLS = {
+    "sampletype": "([A-Z]+_)?CONTROL",
+    "sampleid": "CONTROL_SAMPLE.*",
+    "assaytype": ".*_ctrl",
+    "assay": "(Inc|Det|Ext|Amp)[a-z]* (Ctrl|control).*",
+}
 FORMATS = [
     Format("salmon", "name", "numreads", also="tpm"),
     Format("kallisto", "targetid", "estcounts"),
@@ -37,28 +46,16 @@ FORMATS = [
     Format(
         "MaxQuant",
         "(majority)?proteinids",
-        "lfqintensity* reporterintensitycorrected* ratiohlnormalized* intensity* intensity",
-        unwanted={
-            "reverse|decoy|(potential)?contaminant": r"\+",
-            "(majority)?proteinids": "(REV|CON)__.*",
-        },
+        "lfqintensity* reporterintensitycorrected* ratiohlnormalized* intensity*",
+        unwanted=_DECOYS,
     ),
-    Format(
-        "Olink",
-        "assay",
-        "npx quantifiedvalue",
-        sample="sampleid",
-        unwanted={
-            "sampletype": ".*(control|ctrl).*",
-            "assaytype": ".*(control|ctrl).*",
-            "sampleid": "control_sample.*",
-        },
-    ),
+    Format("MaxQuant", "proteinids", "intensity", also="peptidecountsall", unwanted=_DECOYS),
+    Format("Olink", "assay", "npx quantifiedvalue", also="sampleid", unwanted=_OLINK_CONTROLS),
     Format(
         "a long table",
         "(gene|protein|metabolite|compound|analyte|feature|probe|transcript)(id|name|symbol)?",
         _MEASURE,
-        sample=names.WHO,
+        also=names.WHO,
     ),
 ]
 #: What a heading says about the scale of the values under it.
@@ -96,7 +93,7 @@ def refuse_unread(grid: Grid) -> None:
 
 def recognised(header: list[str]) -> Format | None:
     for known in FORMATS:
-        needed = [known.gene, *known.also.split(), *known.sample.split()]
+        needed = [known.gene, *known.also.split()]
         if all(names.meaning(part, header[:50]) for part in needed) and _values(
             known.values, header
         ):
@@ -108,7 +105,8 @@ def _values(patterns: str, header: list[str]) -> tuple[str, dict[int, str]] | No
     """The first pattern that some headings fit, and the sample's name in each of them."""
     for pattern in patterns.split():
         if not pattern.endswith("*"):
-            found = dict.fromkeys(names.meaning(pattern, header)[:1], "")
+            columns = names.meaning(pattern, header)
+            found = {column: "" for column in columns if header[column] == header[columns[0]]}
         else:
             start = r"[\W_]*".join(pattern[:-1]) + r"[ ._]+(\S.*)"
             matches = (re.fullmatch(start, heading, re.IGNORECASE) for heading in header)
@@ -123,21 +121,24 @@ def declared(table: Table, request: Request, name: str) -> Table:
     header, wanted = table.header, names.key(request.value_column or "")
     if not (known := recognised(header)) and not (wanted or request.sample_column):
         return table
-    known = known or Format("a table", ".*", _MEASURE)
-    if not (found := _values(f"{wanted}* {wanted}" if wanted else known.values, header)):
+    known = known or Format("a table", ".*", f"{_MEASURE} *")
+    chosen = f"{wanted}* {wanted}" if "*" in known.values else wanted
+    if not (found := _values(chosen if wanted else known.values.removesuffix(" *"), header)):
         raise ValueError(f"{option('value_column')} must name one of {some(header, 30)}.")
+    samples = next(iter(names.meaning(names.WHO, header)), None)
+    if request.sample_column:
+        samples = names.find(request.sample_column, header, "sample_column")
+    elif known.also == names.WHO and not names.repeated(table.column(samples or 0)):
+        return table
     measure, values = found[0], {column: sample or name for column, sample in found[1].items()}
     taken = some([header[column] for column in values], 2)
     request.notes.append(f"Read as {known.name}: took {taken} ({option('value_column')} chooses).")
     unwanted = np.zeros(len(table.rows), dtype=bool)
     for heading, pattern in known.unwanted.items():
         for column in names.meaning(heading, header):
-            unwanted |= pd.Index(table.column(column), dtype=str).str.fullmatch(pattern, case=False)
+            unwanted |= pd.Index(table.column(column), dtype=str).str.fullmatch(pattern)
     if unwanted.any():
         warn(f"Left out {unwanted.sum():,} rows of decoys, contaminants or controls.")
-    samples = names.meaning(known.sample, header)[0] if known.sample else None
-    if request.sample_column:
-        samples = names.find(request.sample_column, header, "sample_column")
     ids = next(column for column in names.meaning(known.gene, header) if column != samples)
     scale = next((scale for part, scale in SCALES.items() if names.means(part, measure)), None)
     roles = replace(table, rows=table.rows[~unwanted], ids=ids, values=values, samples=samples)

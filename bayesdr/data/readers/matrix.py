@@ -76,8 +76,21 @@ def expression(table: Table, request: Request) -> tuple[pd.DataFrame, pd.DataFra
     if not columns or not table.genes_in_rows or table.samples is not None:
         return X, pd.DataFrame(index=X.columns)
     facts = table.cells(columns, checked=False).set_axis(X.columns)
+    _check_strands(facts, table)
     facts = facts.loc[:, ~facts.columns.duplicated() & ~facts.isin(_CALLS).all().to_numpy()]
     return X, facts.mask(facts.isin([*numbers.MISSING, f"{table.missing:g}"]))
+
+
+def _check_strands(facts: pd.DataFrame, table: Table) -> None:
+    """STAR's unstranded counts serve any library, but one strand's serve a stranded one better."""
+    strands = facts.iloc[:, names.meaning("forward|reverse|stranded(first|second)", facts.columns)]
+    if table.scale == "counts" and strands.shape[1] == 2:
+        reads = strands.apply(pd.to_numeric, errors="coerce").sum()
+        if reads.max() > 4 * reads.min():
+            better = option("value_column", reads.idxmax())
+            warn(
+                f"The library is stranded. Unstranded counts were read; {better} loses fewer reads."
+            )
 
 
 def _numbers(table: Table, request: Request) -> Array:
@@ -112,6 +125,9 @@ def _from_long(table: Table, samples: list[str], genes: list[str], values: Array
     """Samples × genes from a row for each pair. Olink may have a protein on several panels."""
     keys = next(map(table.column, names.meaning("olinkid", table.header)), genes)
     pairs = pd.DataFrame({"id": samples, "key": keys, "gene": genes, "x": values}).drop_duplicates()
+    if strays := {samples[row] for row in names.meaning(f"{names.TOTAL}|", samples)}:
+        warn(f"Left out rows that belong to no sample: {some(strays)}.")
+    pairs = pairs[~pairs["id"].isin(strays)]
     if len(twice := pairs["id"][pairs.duplicated(["id", "key"])].unique()):
         problem = f"samples with more than one value for a gene: {some(twice)}"
         if 2 * len(twice) > pairs["id"].nunique():

@@ -15,7 +15,7 @@ from bayesdr.data.readers import described, folders, formats, names, numbers, po
 from bayesdr.data.readers.files import format_of, read_grid
 from bayesdr.data.readers.grid import Grid
 from bayesdr.data.readers.request import Request, explained, some, warn
-from bayesdr.data.readers.table import MOST_HEADINGS, find_sheet, first_row, table_at
+from bayesdr.data.readers.table import MOST_HEADINGS, Table, find_sheet, first_row, table_at
 from bayesdr.study.barcodes import patient_of
 
 MOST_COLUMNS = 2000
@@ -59,7 +59,8 @@ def read_samples(
         if format_of(path) == "cls":
             return _typed(described.cls_samples(path, encoding, cls_codes), decimal, None)
         if path.suffix.lower() == ".h5ad":
-            obs = folders.open_h5ad(path).obs.reset_index(names="sample_id", allow_duplicates=True)
+            with folders.open_h5ad(path) as data:
+                obs = data.obs.reset_index(names="sample_id", allow_duplicates=True)
             return _typed(_indexed(obs.astype(str).fillna(""), id_column, request), ".", None)
         grid = read_grid(path, request)
         with explained(after=grid.hint):
@@ -88,10 +89,7 @@ def _cells(grid: Grid, request: Request) -> pd.DataFrame:
     header, below = grid.row(first), grid.firsts[first + 1 : first + 2]
     has_samples = 2 * names.overlap(request.samples, header[1:]) > len(header) > 3
     if has_samples or names.meaning("label|class|group", below):
-        # MetaboAnalyst's samples in columns: rows of labels lie between the ids and the genes.
-        table = table_at(grid, first)
-        rows = [row for row in table.rows[:MOST_HEADINGS] if _holds_labels(grid.row(row))]
-        return described.turned(replace(table, rows=np.array(rows)), range(1, len(table.header)))
+        return _label_rows(table_at(grid, first))
     table = described.table_of(grid, kind) if kind else find_sheet(grid, request.header_row)
     kept = list(range(len(table.header)))
     if len(kept) > MOST_COLUMNS:  # samples × genes, with labels among the genes
@@ -102,9 +100,16 @@ def _cells(grid: Grid, request: Request) -> pd.DataFrame:
     return table.cells(kept)
 
 
-def _holds_labels(row: list[str]) -> bool:
-    has_words = numbers.is_word(pa.array(row[1:], pa.string())).any()
-    return has_words or names.means(names.LABEL, row[0]) or 3 * len(set(row[1:])) < len(row)
+def _label_rows(table: Table) -> pd.DataFrame:
+    """A sheet from a table with its samples in columns, such as MetaboAnalyst's: labels on top."""
+    rows = table.rows[:MOST_HEADINGS]
+    cells = described.turned(replace(table, rows=rows), range(1, len(table.header)))
+    is_label = [numbers.is_word(pa.array(column)).any() for _, column in cells.items()]
+    for place in names.meaning(names.LABEL, cells.columns):
+        is_label[place] = True
+    is_label[1] |= 3 * cells.iloc[:, 1].nunique() <= len(cells)
+    is_sheet = len(table.rows) <= MOST_HEADINGS and any(is_label[1:])
+    return cells if is_sheet else cells.loc[:, [True, *is_label[1:]]]
 
 
 def _indexed(cells: pd.DataFrame, id_column: str | None, request: Request) -> pd.DataFrame:
@@ -121,42 +126,48 @@ def _indexed(cells: pd.DataFrame, id_column: str | None, request: Request) -> pd
         raise ValueError(f"{source} is empty. Name the column of ids with {option('id_column')}.")
     if n_blank := (ids == "").sum():
         warn(f"Rows with no id in {source} are left out: {n_blank} of {len(ids)}.")
-    sheet = pd.DataFrame(index=pd.Index(ids, dtype=str, name="sample"))
     columns: dict[str, Any] = {}
     for j in (j for j in cells if header[j] or (j > 0 and any(cells[j]))):
         name = header[j] or f"column {j + 1}"
         if not columns.setdefault(name, cells[j]).equals(cells[j]):
             raise ValueError(f"these column names occur more than once: {some(name)}. Rename them.")
-    sheet = pd.DataFrame(columns, cells.index).set_axis(sheet.index).drop("", errors="ignore")
-    if twice := names.repeated(sheet.index):
-        differs = sheet.replace("", None).groupby(level=0, sort=False).nunique() > 1
-        unlike = sheet.columns[differs.any()]
-        expected = portals.FOLLOW_UP in header or formats.recognised(header)
-        if not expected and len(names.meaning(_PER_FILE, unlike)) < len(unlike):
-            raise ValueError(
-                f"{source} repeats the sample ids {some(twice)}, with other values in "
-                f"{some(unlike)}. Keep one row for each, or change {option('id_column')}."
-            )
-        blanked = f" Where they disagree, {some(unlike)} are left empty." if len(unlike) else ""
-        warn(f"The rows of each id in {source} were merged.{blanked}")
-        sheet = (
-            sheet.replace("", None).groupby(level=0, sort=False).first().mask(differs).fillna("")
-        )
+    sheet = pd.DataFrame(columns, cells.index).set_axis(pd.Index(ids, dtype=str, name="sample"))
+    sheet = _merged(sheet[sheet.index != ""], source, header)
     return _by_barcode(sheet, header[place], request)
+
+
+def _merged(sheet: pd.DataFrame, source: str, header: list[str]) -> pd.DataFrame:
+    """One row for each id. A sample's rows may differ by lane, and a patient's by treatment."""
+    if not (twice := names.repeated(sheet.index)):
+        return sheet
+    by_id = sheet.mask(sheet == "").groupby(level=0, sort=False)
+    differs = by_id.nunique() > 1
+    unlike = sheet.columns[differs.any()]
+    is_expected = portals.FOLLOW_UP in header or formats.recognised(header)
+    if not is_expected and len(names.meaning(_PER_FILE, unlike)) < len(unlike):
+        raise ValueError(
+            f"{source} repeats the sample ids {some(twice)}, with other values in {some(unlike)}. "
+            f"Keep one row for each, or name the column of ids with {option('id_column')}."
+        )
+    blanked = (
+        f" Cells in which they disagree are left empty: {some(unlike)}." if len(unlike) else ""
+    )
+    warn(f"The rows of each id in {source} were merged.{blanked}")
+    return by_id.first().mask(differs).fillna("")
 
 
 def _fitness(name: str, cells: list[str], samples: Collection[str]) -> tuple[int, ...]:
     """Sorts columns by how surely they hold the ids; among equals, the first wins."""
     is_named, is_distinct = names.heads_ids(name), len(set(cells)) == len(cells)
     shared = names.overlap(samples, cells)
+    # Ages and grades match numbered samples by chance, but only a few of them.
+    by_chance = not (is_named or is_distinct or 2 * shared > len(cells) or patient_of(cells[0]))
     return (
-        # Ages and grades match numbered samples by chance, but only a few of them.
-        shared + len(set(cells) & set(samples))
-        if is_named or is_distinct or 2 * shared > len(cells) or patient_of(cells[0])
-        else 0,
-        names.means(names.SAMPLE_ID, name) and (is_distinct or "submitter" in name),
+        0 if by_chance else shared + len(set(cells).intersection(samples)),
+        names.means(names.SAMPLE_ID, name) and is_distinct,
         any(cells) and not names.is_row_counter(name, cells),
         is_named and is_distinct,
+        names.means(names.SAMPLE_ID, name),
     )
 
 

@@ -1,7 +1,7 @@
 """Find the table in a grid: its header and body, without titles, comments and footnotes."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median_low, mode
 
@@ -148,11 +148,20 @@ def find_matrix(grid: Grid, request: Request, name: str) -> Table:
         others = [str(grid.lines[row]) for row in range(first, stop) if row != ids]
         request.notes.append(f"Left out as labels or units: line {', '.join(others)}.")
         return table_at(grid, ids, _without_remarks(grid, stop, grid.reach(ids)))
-    tallies = names.meaning("nofeature", grid.firsts[-9:])
+    last = range(len(grid))[-9:]
+    tallies = [last[place] for place in names.meaning("nofeature", grid.column(0, last))]
+    if tallies:  # htseq-count's leave the columns of gene attributes empty
+        values = np.flatnonzero(grid.row(tallies[0]))[1:]
     if tallies and width == 2 and not request.header_row:
         _check_first_count(grid, first - 1 if first and grid.width(first - 1) == 2 else first)
     if request.header_row or not len(values) or _names_columns(lower, first, values, request):
-        return table_at(grid, first)
+        table = table_at(grid, first)
+        is_htseq = tallies and len(table.header) > 2 and not any(table.header[:2])
+        return (
+            replace(table, ids=0, values={j: table.header[j] for j in values})
+            if is_htseq
+            else table
+        )
     if _is_under_header(grid, first):
         return table_at(grid, first - 1)
     rows = _without_remarks(grid, first, width)
@@ -160,13 +169,10 @@ def find_matrix(grid: Grid, request: Request, name: str) -> Table:
         return Table(grid, ["gene", "unstranded", "forward", "reverse"], rows)
     if width > 2 and not tallies:
         raise _unclear_header(grid, first, "looks like data, not column names. Add a header")
-    # Nor does htseq-count, whose tallies leave the columns of gene attributes empty.
-    tally = grid.row(range(len(grid))[-9:][tallies[0]]) if tallies else ["", name]
-    counts = {j: name for j, cell in enumerate(tally) if j and cell}
-    if len(counts) > 1:
-        warn(f"{some(name)} has no header, so its {len(counts)} samples go by position.")
-        counts = dict.fromkeys(counts, "")
-    header = [counts.get(j, f"attribute {j}") for j in range(width)]
+    if len(values) > 1:
+        warn(f"{some(name)} has no header, so its {len(values)} samples go by position.")
+    header = [name if j in values else f"attribute {j}" for j in range(width)]
+    counts = dict.fromkeys(values, name if len(values) == 1 else "")
     return Table(grid, header, rows, ids=0, values=counts)
 
 
