@@ -1,6 +1,7 @@
 """Least squares on a few covariates, and other small pieces of linear algebra."""
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 
 from bayesdr._util.arrays import Array, squares
 
@@ -59,3 +60,22 @@ def divide_or_zero(top: Array | float, bottom: Array | float) -> Array:
 def unit_length(columns: Array) -> Array:
     """Each column at length one, unless it is zero."""
     return divide_or_zero(columns, np.linalg.norm(columns, axis=0))
+
+
+class RidgeFactor:
+    """The Cholesky factor L of gram + penalty·I, for a positive semi-definite gram."""
+
+    def __init__(self, gram: Array, penalty: float) -> None:
+        matrix = np.array(gram.T, order="F")
+        matrix.flat[:: len(matrix) + 1] += penalty
+        self.lower, failed = dpotrf(matrix, lower=True, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The penalised matrix is not positive definite.")
+
+    def solve(self, values: Array) -> Array:
+        """(gram + penalty·I)⁻¹·values."""
+        return dpotrs(self.lower, values, lower=True)[0]
+
+    def inverse_root(self) -> Array:
+        """L⁻¹. Its columns' sums of squares are the diagonal of (gram + penalty·I)⁻¹."""
+        return dtrtri(self.lower, lower=True)[0]

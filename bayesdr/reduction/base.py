@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayesdr._util.arrays import Array, product, squares
+from bayesdr._util.arrays import Array, product
+from bayesdr._util.linalg import ColumnSpace, regress_out
 from bayesdr.responses import as_target
 from bayesdr.samples.splits import Split
 from bayesdr.samples.target import Target
@@ -39,6 +40,13 @@ class Reduction(TransformerMixin, BaseEstimator):
     ----------
     directions_ : genes × terms, in the units of X.
     adjustment_ : what is subtracted from the terms, for the intercept and each covariate.
+
+    Examples
+    --------
+    >>> class MeanDifference(Reduction):
+    ...     def _directions(self, X, target):
+    ...         return X.T @ target.columns
+    >>> model = BayesDRClassifier(MeanDifference()).fit(X, y)
     """
 
     #: Whether the terms are rival predictors of y, each positively related to it, for the
@@ -47,9 +55,11 @@ class Reduction(TransformerMixin, BaseEstimator):
     stacked: ClassVar[bool] = False
     supervised: ClassVar[bool] = True
 
-    #: True on the copies that are fitted to folds, half-samples and permutations. They make do
-    #: with the rank that they have, where a fit to the whole data would refuse or warn.
+    #: True on the copies that are fitted to folds and half-samples. They make do with the rank
+    #: that they have, where a fit to the whole data would refuse or warn.
     _refitting: bool = False
+    #: During a fit, a code for each gene's omics block, if there are several.
+    _blocks: Array | None = None
 
     directions_: Array
     adjustment_: Array
@@ -65,14 +75,7 @@ class Reduction(TransformerMixin, BaseEstimator):
 
     def learner(self, X: Array, covariates: Array, blocks: Array | None = None) -> "Learner":
         """An object that fits this reduction to X many times. `blocks` codes each gene's block."""
-        return Learner(self, X, covariates)
-
-    def _stand_in(self, X: Array) -> tuple["Reduction", Array]:
-        """A reduction and a matrix that find much the same signal as this one on X, but sooner.
-
-        X is centred. They are for permutations, and so must not depend on y.
-        """
-        return self, X
+        return Learner(self, X, covariates, blocks)
 
     def copy_for_refit(self) -> Self:
         """An unfitted copy, for a fold or a half-sample."""
@@ -136,94 +139,79 @@ def validated(
     if y is None and not estimator.__sklearn_tags__().target_tags.required:
         X = validate_data(estimator, X, **checks)
         return X, as_target(np.zeros(len(X)), covariates=covariates, groups=groups)
-    X, y = validate_data(estimator, X, y, **checks)
-    return X, as_target(y, covariates=covariates, groups=groups)
-
-
-def residuals(X: Array, design: Array) -> tuple[Array, Array]:
-    """Regress each gene on the design; return float64 residuals and the coefficients."""
-    X = np.array(X, dtype=float)
-    size = squares(X)
-    coef = np.linalg.pinv(design, rtol=1e-10) @ X
-    X -= design @ coef
-    X[:, squares(X) <= 1e-24 * size] = 0
-    return X, coef
+    X, values = validate_data(estimator, X, y, **checks)
+    is_ordered = getattr(getattr(y, "dtype", None), "ordered", False)
+    return X, as_target(y if is_ordered else values, covariates=covariates, groups=groups)
 
 
 class Learner:
     """Fits one reduction to one matrix many times: whole, in folds, and on half-samples.
 
-    Every method takes the target of all rows of X, which may be a permuted one. This class refits
-    from scratch each time; a subclass may prepare and share whatever does not read y.
+    Every method takes the target of all rows of X. This class refits from scratch each time; a
+    subclass may prepare and share whatever does not read y.
     """
 
-    def __init__(self, reduction: Reduction, X: Array, covariates: Array) -> None:
-        self.reduction, self.X, self.covariates = reduction, X, covariates
+    def __init__(
+        self, reduction: Reduction, X: Array, covariates: Array, blocks: Array | None = None
+    ) -> None:
+        self.reduction, self.X, self.covariates, self.blocks = reduction, X, covariates, blocks
 
     def fit(self, target: Target) -> Projection:
         """Fit on all rows, and set the reduction's fitted attributes."""
-        self.reduction.n_features_in_ = self.X.shape[1]
-        return _fit(self.reduction, self.X, target)
+        reduction, projection = self.reduction, self._fit_whole(target)
+        reduction.n_features_in_ = self.X.shape[1]
+        reduction.directions_, reduction.adjustment_ = projection.directions, projection.adjustment
+        return projection
 
     def cross_fit(self, target: Target, splits: Sequence[Split]) -> Array:
-        """Each sample's terms from fits that did not see it, averaged over repeats.
-
-        They mean the same as the terms of `fit`, which must have been called with this target.
-        """
-        terms = np.zeros((len(target), self.reduction.directions_.shape[1]))
+        """Each sample's terms from fits that did not see it, averaged over repeats."""
         fits = self.refit(target, [train for train, _ in splits])
-        for (_, test), projection in zip(splits, fits, strict=True):
-            terms[test] += projection(self.X[test], target.covariates[test])
-        return terms / np.bincount(np.concatenate([test for _, test in splits]))[:, None]
+        held_out = np.vstack(
+            [
+                projection(self.X[test], target.covariates[test])
+                for (_, test), projection in zip(splits, fits, strict=True)
+            ]
+        )
+        rows = np.concatenate([test for _, test in splits])
+        total = np.zeros((len(target), held_out.shape[1]))
+        np.add.at(total, rows, held_out)
+        return total / np.bincount(rows)[:, None]
 
     def refit(
         self, target: Target, subsets: Sequence[Array], mixes: Sequence[Array] | None = None
     ) -> Iterator[Projection]:
         """The reduction redone on each subset of rows, times that subset's mix if given.
 
-        Sign, scale and rotation follow the terms of `fit`, by least squares on the subset's rows.
-        Stacked terms mean the same in every fit already, and are left as they are.
+        Sign, scale and rotation follow the terms of `fit`, which must have been called with this
+        target, by least squares on the subset's rows. Stacked terms mean the same in every fit.
         """
         whole = self.reduction.projection(self.X, target.covariates)
-        for i, rows in enumerate(subsets):
+        for number, rows in enumerate(subsets):
             X, part = self.X[rows], target.take(rows)
-            projection = _fit(spare(self.reduction), X, part)
-            if self.reduction.stacked:
-                turn = np.eye(whole.shape[1])
-            else:
-                turn = np.linalg.lstsq(projection(X, part.covariates), whole[rows], rcond=1e-10)[0]
-            yield projection @ (turn if mixes is None else turn @ mixes[i])
+            projection = self._learn(self.reduction.copy_for_refit(), X, part)
+            if not self.reduction.stacked:
+                projection @= ColumnSpace(projection(X, part.covariates)).coefficients(whole[rows])
+            yield projection if mixes is None else projection @ mixes[number]
 
-    def for_permutations(self) -> "Learner":
-        """A learner for `null_terms`.
+    def resample(
+        self, target: Target, halves: Sequence[Array], mixes: Sequence[Array] | None = None
+    ) -> Iterator[Projection]:
+        """`refit`, for learning how the directions vary between half-samples.
 
-        Its genes are freed of the true covariates, which the permuted ones cannot remove.
+        A subclass may take short cuts that read the other half, so these fits cannot be scored.
         """
-        design = np.column_stack([np.ones(len(self.X)), self.covariates])
-        reduction, X = self.reduction._stand_in(residuals(self.X, design)[0])
-        return spare(reduction).learner(X, self.covariates)
+        if not hasattr(self.reduction, "directions_"):
+            self.fit(target)
+        return self.refit(target, halves, mixes)
 
-    def null_terms(
-        self, targets: Sequence[Target], splits: Sequence[Sequence[Split]]
-    ) -> list[Array]:
-        """Cross-fitted terms for each of several permuted targets."""
-        terms = []
-        for target, its_splits in zip(targets, splits, strict=True):
-            learner = Learner(spare(self.reduction), self.X, target.covariates)
-            learner.fit(target)
-            terms.append(learner.cross_fit(target, its_splits))
-        return terms
+    def _fit_whole(self, target: Target) -> Projection:
+        return self._learn(self.reduction, self.X, target)
+
+    def _learn(self, reduction: Reduction, X: Array, target: Target) -> Projection:
+        centred, coef = regress_out(X, target.design)
+        reduction._blocks = self.blocks
+        reduction.directions_ = reduction._directions(centred, target)
+        return Projection(reduction.directions_, coef @ reduction.directions_)
 
 
-def spare(reduction: Reduction) -> Reduction:
-    """An unfitted copy, for a fold, a half-sample or a permutation."""
-    copy = clone(reduction)
-    copy._refitting = True
-    return copy
-
-
-def _fit(reduction: Reduction, X: Array, target: Target) -> Projection:
-    centred, coef = residuals(X, target.design)
-    reduction.directions_ = reduction._directions(centred, target)
-    reduction.adjustment_ = coef @ reduction.directions_
-    return reduction.projection
+spare = Reduction.copy_for_refit

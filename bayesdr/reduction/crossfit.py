@@ -7,11 +7,11 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, cl
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayesdr._util.arrays import Array
+from bayesdr.preparation.cohorts_folds import travelling_folds
 from bayesdr.reduction.base import FLOATS, Learner, Reduction, validated
-from bayesdr.samples.splits import folds
 from bayesdr.samples.target import Target
 
-MOST_FOLDS = 10
+FEWEST_FOLDS, MOST_FOLDS = 5, 10
 
 
 def cross_fitted(learner: Learner, target: Target, rng: np.random.Generator) -> Array:
@@ -19,8 +19,8 @@ def cross_fitted(learner: Learner, target: Target, rng: np.random.Generator) -> 
     if not learner.fit(target).directions.shape[1]:
         return np.empty((len(target), 0))
     # Large studies lose little by leaving more out, and each of their folds is costly.
-    n_folds = min(MOST_FOLDS, max(5000 // len(target), 3))
-    return learner.cross_fit(target, folds(target, n_folds, rng))
+    n_folds = min(MOST_FOLDS, max(1000 // len(target), FEWEST_FOLDS))
+    return learner.cross_fit(target, travelling_folds(target, n_folds, rng))
 
 
 class CrossFit(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -29,6 +29,10 @@ class CrossFit(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     A model fitted to a supervised reduction's own training terms believes any labels.
     ``make_pipeline(CrossFit(SIR()), LogisticRegression())`` does not. `transform` uses the
     reduction fitted on all the training data, so it differs from `fit_transform` on purpose.
+
+    Examples
+    --------
+    >>> make_pipeline(CrossFit(SIR()), LogisticRegression()).fit(X, y)
     """
 
     def __init__(self, reduction: Reduction, random_state: int | None = 0) -> None:

@@ -6,13 +6,13 @@ from sklearn.base import clone
 
 from bayesdr._util.spelling import hint
 from bayesdr.reduction.base import Reduction
-from bayesdr.reduction.discriminant import LDA, OLS, SIR
+from bayesdr.reduction.classical.discriminant import LDA, OLS, SIR
+from bayesdr.reduction.classical.pls import PLS
+from bayesdr.reduction.classical.scores import Adaptive, Naive, Ridge
+from bayesdr.reduction.classical.scout import Scout
+from bayesdr.reduction.classical.svd import SVD
 from bayesdr.reduction.empty import NoGenes
-from bayesdr.reduction.pls import PLS
-from bayesdr.reduction.scores import Adaptive, Naive, Ridge
-from bayesdr.reduction.scout import Scout
 from bayesdr.reduction.stack import Stack
-from bayesdr.reduction.svd import SVD
 
 NAMES: dict[str, type[Reduction]] = {
     "auto": Stack,

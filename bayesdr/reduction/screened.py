@@ -4,10 +4,9 @@ import numpy as np
 
 from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Reduction
+from bayesdr.reduction.classical.spectral import checked_count
 from bayesdr.reduction.names import as_reduction
 from bayesdr.reduction.screening import explained_shares, higher_criticism_threshold, share_pvalues
-from bayesdr.reduction.spectral import checked_count
-from bayesdr.reduction.stack import Stack
 from bayesdr.samples.target import Target
 
 
@@ -40,14 +39,14 @@ class Screened(Reduction):
         """What the weights of a stacked reduction say about the signal in the kept genes."""
         return self.reduction_.describe_weights(weights)
 
-    def _stand_in(self, X: Array) -> tuple[Reduction, Array]:
-        return Stack(), X
-
     def _directions(self, X: Array, target: Target) -> Array:
         self.kept_ = self._kept(X, target)
         self.reduction_ = as_reduction(self.reduction)
         self.reduction_._refitting = self._refitting
-        projection = self.reduction_.learner(X[:, self.kept_], target.covariates).fit(target)
+        blocks = None if self._blocks is None else self._blocks[self.kept_]
+        projection = self.reduction_.learner(X[:, self.kept_], target.covariates, blocks).fit(
+            target
+        )
         directions = np.zeros((X.shape[1], projection.directions.shape[1]))
         directions[self.kept_] = projection.directions
         return directions

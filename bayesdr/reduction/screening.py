@@ -3,7 +3,8 @@
 import numpy as np
 
 from bayesdr._util.arrays import Array, squares
-from bayesdr.reduction.spectral import degrees_of_freedom, ratio, response_basis
+from bayesdr._util.linalg import divide_or_zero
+from bayesdr.reduction.classical.spectral import degrees_of_freedom, response_basis
 from bayesdr.samples.target import Target
 
 #: The higher-criticism threshold is sought among this share of the smallest p-values.
@@ -31,14 +32,14 @@ def higher_criticism_threshold(pvalues: Array) -> Array:
     n = np.shape(pvalues)[-1]
     p = np.sort(pvalues, axis=-1)[..., : max(int(SEARCHED_SHARE * n), 1)]
     share = np.arange(1, p.shape[-1] + 1) / n
-    best = ratio(share - p, np.sqrt(share * (1 - share))).argmax(axis=-1, keepdims=True)
+    best = divide_or_zero(share - p, np.sqrt(share * (1 - share))).argmax(axis=-1, keepdims=True)
     return np.take_along_axis(p, best, axis=-1)[..., 0]
 
 
 def explained_shares(X: Array, target: Target) -> Array:
     """Each centred gene's between / (between + within), which ranks as between / within does."""
     between = np.square(response_basis(target).T @ X).sum(axis=0)
-    return np.minimum(ratio(between, squares(X)), 1)
+    return np.minimum(divide_or_zero(between, squares(X)), 1)
 
 
 def share_pvalues(shares: Array, target: Target) -> Array:

@@ -21,6 +21,7 @@ from bayesdr import reduction as methods
 from bayesdr.reduction import Reduction, Screened
 from bayesdr.reduction.frozen import Frozen
 from bayesdr.reduction.signal import SignalTest
+from bayesdr.reduction.stack.terms import terms_named
 
 type Saved = dict[str, Any]
 
@@ -83,7 +84,9 @@ def read_reduction(saved: Saved) -> Reduction:
             setattr(reduction, f"{name}_", value)
     if "fitted_inner" in saved:
         reduction.reduction_ = read_reduction(saved["fitted_inner"])
-    if isinstance(reduction, methods.Stack | Frozen):
+    if isinstance(reduction, methods.Stack):
+        reduction.terms_ = terms_named(saved["term_names"])
+    if isinstance(reduction, Frozen):
         reduction.term_names_ = list(saved.get("term_names", []))
     return reduction
 

@@ -22,7 +22,7 @@ from bayesdr.reduction import (
     as_reduction,
 )
 from bayesdr.responses import as_target
-from bayesdr.samples.splits import folds, halves, permuted
+from bayesdr.samples.splits import halves
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -117,8 +117,6 @@ def test_a_count_that_fits_the_whole_fits_every_part(reduction):
     for projection in learner.refit(target, halves(target, 2, rng)):
         assert projection(X).shape == shape
         assert 0 < np.abs(projection(X)).max() < 1e3
-    shuffled = permuted(target, rng)
-    assert learner.null_terms([shuffled], [folds(shuffled, 3, rng)])[0].shape == shape
 
 
 @pytest.mark.parametrize("reduction", [Naive(), Ridge(), Screened(LDA(), 5), LDA()], ids=repr)

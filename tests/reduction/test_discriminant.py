@@ -9,10 +9,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import scale
 
+from bayesdr._util.linalg import unit_length
 from bayesdr.reduction import LDA, OLS, SIR, SVD, CrossFit
-from bayesdr.reduction.ranktests import permutation_pvalue
-from bayesdr.reduction.slicing import slices
-from bayesdr.reduction.spectral import freed, unit
+from bayesdr.reduction.classical.ranktests import permutation_pvalue
+from bayesdr.reduction.classical.slicing import slices
+from bayesdr.reduction.classical.spectral import independent_residuals
 
 
 def classes(n_classes, n=90, n_genes=6, seed=0):
@@ -35,7 +36,7 @@ def test_sir_matches_dr(shared, response):
     values = [0.9380295177, 0.2045863037, 0.0928962256, 0.0666484179, 0.0224647795, 0.0083760664]
     np.testing.assert_allclose(sir.eigenvalues_, [*values, 0.0011612691, 0], atol=1e-9)
     first = [0.1580156, -0.9707006, -0.139764, -0.087587, 0.0066818, -0.0108919, 0.073437]
-    np.testing.assert_allclose(-unit(sir.directions_)[:, 0], [*first, -0.0031172], atol=1e-6)
+    np.testing.assert_allclose(-unit_length(sir.directions_)[:, 0], [*first, -0.0031172], atol=1e-6)
     tests = sir.rank_test(X, ais[response]).loc[:3]
     statistics = [269.500841, 80.018879, 38.692445, 19.927408]
     np.testing.assert_allclose(tests.statistic, statistics, atol=1e-6)
@@ -89,7 +90,9 @@ def test_two_classes_have_one_direction():
     difference = X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
     for reduction, matrix in [(LDA(), E), (SIR(), S), (OLS(), S)]:
         direction = np.linalg.solve(matrix, difference)
-        np.testing.assert_allclose(unit(reduction.fit(X, y).directions_[:, 0]), unit(direction))
+        np.testing.assert_allclose(
+            unit_length(reduction.fit(X, y).directions_[:, 0]), unit_length(direction)
+        )
         expected = [y.var() * difference @ direction, 0, 0, 0, 0, 0]
         np.testing.assert_allclose(reduction.eigenvalues_, expected)
 
@@ -101,7 +104,7 @@ def test_aligned_between_and_within_share_their_directions():
     X = (signs[y] * np.sqrt(m) + np.tile(signs, (4, 1)) * np.sqrt(e)) @ axes.T
     for reduction, expected in [(LDA(3, 2), m / e), (SIR(3, 2), m / (m + e))]:
         np.testing.assert_allclose(reduction.fit(X, y).eigenvalues_, expected, atol=1e-9)
-        np.testing.assert_allclose(np.abs(unit(reduction.directions_)), np.abs(axes[:, :2]))
+        np.testing.assert_allclose(np.abs(unit_length(reduction.directions_)), np.abs(axes[:, :2]))
 
 
 def test_ols_is_least_squares_on_the_components():
@@ -156,8 +159,8 @@ def test_slices_keep_ties_together(seed):
 
 def test_the_permutation_test_matches_refitting():
     X, y = classes(4, n=30)
-    components = unit(SVD(4).fit_transform(X))
-    basis = unit(freed(np.eye(4)[y], np.ones((30, 1))))
+    components = unit_length(SVD(4).fit_transform(X))
+    basis = unit_length(independent_residuals(np.eye(4)[y], np.ones((30, 1))))
     Z = components @ np.linalg.svd(components.T @ basis)[0]
     orders = np.argsort(np.random.default_rng(0).random((60, 30)), axis=1)
     for d in range(3):

@@ -6,6 +6,7 @@ import pytest
 from sklearn import linear_model
 from sklearn.cross_decomposition import PLSRegression
 
+from bayesdr._util.linalg import regress_out, unit_length
 from bayesdr.reduction import (
     OLS,
     PLS,
@@ -18,9 +19,8 @@ from bayesdr.reduction import (
     naive_efficiency,
     whitening_gain,
 )
-from bayesdr.reduction.base import residuals
-from bayesdr.reduction.scores import left_out_errors, simplest_best
-from bayesdr.reduction.spectral import Spectrum, unit
+from bayesdr.reduction.classical.scores import left_out_errors, simplest_best
+from bayesdr.reduction.classical.spectral import Spectrum
 from bayesdr.responses import as_target
 
 shapes = pytest.mark.parametrize("shape", [(25, 80), (80, 10)])
@@ -38,7 +38,7 @@ def residual_deviations(X, y):
 
 
 def parallel(a, b, atol=1e-7):
-    np.testing.assert_allclose(unit(np.ravel(a)), unit(np.ravel(b)), atol=atol)
+    np.testing.assert_allclose(unit_length(np.ravel(a)), unit_length(np.ravel(b)), atol=atol)
 
 
 @pytest.mark.parametrize("k", [1, 3, 10])
@@ -125,14 +125,16 @@ def test_closed_form_errors_match_leaving_out_each_group(shape):
     X, y = regression(shape)
     rng = np.random.default_rng(0)
     target = as_target(y, covariates=rng.normal(size=len(y)), groups=rng.integers(15, size=len(y)))
-    X, Y = residuals(X, target.design)[0], residuals(target.columns, target.design)[0]
+    X, Y = regress_out(X, target.design)[0], regress_out(target.columns, target.design)[0]
     both, penalties, expected = np.hstack([target.design, X]), np.array([100.0, 1.0]), np.zeros(2)
     for i, penalty in enumerate(penalties):
         ridge = np.diag([0, 0, *[penalty] * X.shape[1]])
         for out in target.groups == np.unique(target.groups)[:, None]:
             slopes = np.linalg.solve(both[~out].T @ both[~out] + ridge, both[~out].T @ Y[~out])
             expected[i] += np.square(Y[out] - both[out] @ slopes).sum()
-    np.testing.assert_allclose(left_out_errors(Spectrum.of(X), Y, target, penalties), expected)
+    np.testing.assert_allclose(
+        left_out_errors(Spectrum.decompose(X), Y, target, penalties), expected
+    )
 
 
 def test_replicates_do_not_fool_the_tuning():

@@ -2,6 +2,7 @@ import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -9,15 +10,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayesdr._util import arrays
-from bayesdr.reduction import stack, stack_genes
-from bayesdr.reduction.stack import Stack
-from bayesdr.reduction.stack_terms import terms_for
+from bayesdr.reduction import Stack, scaled_genes
+from bayesdr.reduction.stack import learner as stack_learner
+from bayesdr.reduction.stack import sums
+from bayesdr.reduction.stack.terms import ALL_GENES, TERMS, terms_for
 from bayesdr.responses import as_target
 from bayesdr.samples.splits import folds, halves
 
-KINDS = ["binary", "multiclass", "continuous", "survival"]
+KINDS = ["binary", "multiclass", "ordinal", "continuous", "survival"]
 every_kind = pytest.mark.parametrize("kind", KINDS)
-wide_and_tall = pytest.mark.parametrize("n_genes", [120, 8])
+wide_and_tall = pytest.mark.parametrize("n_genes", [80, 8])
 
 
 def planted(kind, n=48, n_genes=120, n_covariates=0, seed=0):
@@ -26,7 +28,7 @@ def planted(kind, n=48, n_genes=120, n_covariates=0, seed=0):
     covariates = rng.normal(size=(n, n_covariates))
     X = rng.normal(size=(n, n_genes)) + rng.normal(size=(n, 1)) * rng.normal(size=n_genes) / 2
     event = None
-    if kind in ("binary", "multiclass"):
+    if kind in ("binary", "multiclass", "ordinal"):
         y = np.arange(n) % (2 if kind == "binary" else 3)
         X[:, :5] += 2.5 * (y[:, None] == np.arange(n_genes)[:5] % (y.max() + 1))
     else:
@@ -35,6 +37,8 @@ def planted(kind, n=48, n_genes=120, n_covariates=0, seed=0):
         if kind == "survival":
             y, event = rng.exponential(size=n) * np.exp(-2 * y), rng.random(n) < 0.8
     X = (X + covariates.sum(axis=1, keepdims=True)) * rng.lognormal(0, 0.4, n_genes) + 7
+    if kind == "ordinal":
+        y = pd.Categorical(y, ordered=True)
     return X, as_target(y, event=event, covariates=covariates)
 
 
@@ -47,79 +51,163 @@ def cross_fitted(X, target, splits=None):
 
 
 def agreement(terms, target):
-    y = target.columns - target.columns.mean(axis=0)
+    y = target.unordered().columns - target.unordered().columns.mean(axis=0)
     terms = terms.reshape(len(y), -1, y.shape[1]).transpose(1, 0, 2)
+    if y.shape[1] > 1:
+        terms = terms - terms.mean(axis=2, keepdims=True)
     return np.array([np.corrcoef(term.ravel(), y.ravel())[0, 1] for term in terms])
 
 
-def slow_terms(X, target, rows):
-    """The recipe of docs/default.md, gene by gene, with explicit inverses and refits."""
-    design, part = target.design, target.take(rows)
+def slow_terms(X, target, rows, on_sums=False):
+    """The recipe of the manual, with explicit inverses and refits."""
+    design, part, n = target.design, target.take(rows), len(rows)
     free = X - design @ np.linalg.lstsq(design, X)[0]
     sd = free.std(axis=0)
     scale = 1 / (sd + 2 * np.median(sd))
-    Z, n = free * scale, len(rows)
-    y, w = part.columns, np.ones(n)
-    if target.kind == "survival":
-        expected = np.maximum(part.expected_events, 1e-6)
-        y, w = y / expected[:, None], expected / expected.mean()
-    root = np.sqrt(w)[:, None]
-    Z, y = (
-        Z - design @ np.linalg.lstsq(root * part.design, root * Z[rows])[0],
-        root * (y - part.design @ np.linalg.lstsq(root * part.design, root * y)[0]),
-    )
-    D = design @ np.linalg.inv(np.linalg.qr(root * part.design)[1])
+    Z = free * scale
+    weights, columns = (part.weights, part.columns) if on_sums else part.working()
+    if target.ordered:
+        columns = (part.y[:, None] > np.arange(target.n_classes - 1)).astype(float)
 
-    def ridge(variance, term):
-        kernel = (Z * variance) @ Z.T
-        kernel = kernel * n / (w @ np.diag(kernel)[rows]) + 100 * n * D @ D.T
-        K, penalty = root * kernel[np.ix_(rows, rows)] * root.T, term.penalty
-        if penalty is None:
-            grid = np.logspace(-6, 0, 25)
-            deviance = np.array(
-                [
-                    (n - D.shape[1]) * np.log(np.sum(y * np.linalg.solve(V, y)))
-                    + np.linalg.slogdet(V)[1]
-                    for V in K + grid[:, None, None] * np.eye(n)
-                ]
-            )
-            evidence = np.exp((deviance.min() - deviance) / 2)
-            penalty = np.exp(np.average(np.log(grid), weights=evidence))
-        noise = np.full(n, penalty)
-        if term.robust:
-            V, miss = K + np.diag(noise), np.empty(n)
-            for i in range(n):
-                rest = np.arange(n) != i
-                guess = K[i, rest] @ np.linalg.solve(V[rest][:, rest], y[rest])
-                miss[i] = np.linalg.norm(y[i] - guess)
-            noise *= (2 + (miss / (1.25 * miss.mean())) ** 2) / 2.5
-        dual = root * np.linalg.solve(K + np.diag(noise), y)
-        return kernel[:, rows] @ dual, dual
+    def adjusted(values, w):
+        """For all samples, by weighted least squares on the rows."""
+        root = np.sqrt(w)[:, None]
+        return values - design @ np.linalg.lstsq(root * part.design, root * values[rows])[0]
 
-    terms = terms_for(target.kind)
-    A, whole = root * Z[rows], free * scale
+    def system(variance, w):
+        A, root = adjusted(Z, w), np.sqrt(w)[:, None]
+        variance = variance * w.sum() / (w @ np.square(A[rows]) @ variance)
+        basis = np.linalg.qr(root * part.design)[0]
+        A = root * A[rows]
+        return A, variance, (A * variance) @ A.T + 100 * w.sum() * basis @ basis.T
+
+    def response(values, w):
+        padded = np.zeros((len(X), values.shape[1]))
+        padded[rows] = values
+        return np.sqrt(w)[:, None] * adjusted(padded, w)[rows]
+
+    def penalty(term, variance):
+        if term.penalty(target) is not None:
+            return term.penalty(target)
+        grid, K = np.logspace(-6, 0, 25), system(variance, weights)[2]
+        deviance = np.array(
+            [
+                (n - design.shape[1]) * np.log(np.sum(y * np.linalg.solve(V, y)))
+                + np.linalg.slogdet(V)[1]
+                for V in K + grid[:, None, None] * np.eye(n)
+            ]
+        )
+        return np.exp(np.average(np.log(grid), weights=np.exp((deviance.min() - deviance) / 2)))
+
+    def slopes(term, variance, values, w):
+        A, scaled, K = system(variance, w)
+        dual = np.linalg.solve(K + penalty(term, variance) * np.eye(n), response(values, w))
+        return scaled[:, None] * A.T @ dual
+
+    y, even, trusted = response(columns, weights), np.ones(len(sd)), weights
+    if target.has_outliers and on_sums:
+        errors = y - adjusted(Z, weights)[rows] @ slopes(ALL_GENES, even, columns, weights)
+        limit = 2.5 * np.abs(errors).mean(axis=0)
+        columns = columns - errors + errors.clip(-limit, limit)
+    elif target.has_outliers:
+        K, miss = system(even, weights)[2] + penalty(ALL_GENES, even) * np.eye(n), np.empty(n)
+        for i in range(n):
+            rest = np.arange(n) != i
+            miss[i] = np.linalg.norm(y[i] - K[i, rest] @ np.linalg.solve(K[rest][:, rest], y[rest]))
+        trusted = weights * 2.5 / (2 + (miss / (1.25 * miss.mean())) ** 2)
+    dense = slopes(ALL_GENES, even, columns, trusted)
+
+    A, gram = system(even, weights)[0], Z @ Z.T
     within = np.sqrt(np.square(A - y @ np.linalg.lstsq(y, A, rcond=1e-8)[0]).mean(axis=0))
-    gram = whole @ whole.T
     inverse = np.linalg.inv(gram / (0.1 * np.trace(gram) / len(X)) + np.eye(len(X)))
-    residual = ridge(np.ones(len(sd)), terms[-1])[1]
     moderated = within + np.median(sd) * scale
     rankings = {
         "t": (y.T @ A / within, 1 / within),
         "moderated": (y.T @ A / moderated, 1 / moderated),
-        "whitened": (residual.T @ Z[rows] / np.sqrt(np.diag(whole.T @ inverse @ whole)), 1),
+        "whitened": (dense.T / np.sqrt(np.diag(Z.T @ inverse @ Z)), 1),
     }
     out = []
-    for term in terms:
-        variance = np.ones(len(sd))
-        if term.ranking != "none":
+    for term in terms_for(target):
+        variance = even
+        if term.ranking:
             statistic, unit = rankings[term.ranking]
             share = np.abs(statistic) ** term.power
             share = (share / share.sum(axis=1, keepdims=True)).sum(axis=0)
-            variance = share * (share > 1e-4 * share.max()) * unit**2
-            size = np.square(whole).sum(axis=0)
-            variance += term.background * (variance @ size) / size.sum()
-        out.append(ridge(variance, term)[0])
+            variance = share * (share > 1e-3 * share.max()) * unit**2
+        start = dense * term.corrects_all_genes(target)
+        total = start + slopes(term, variance, columns - Z[rows] @ start, trusted)
+        out.append(adjusted(Z, weights) @ total @ term.outputs(target))
     return np.hstack(out)
+
+
+@pytest.fixture
+def on_sums(monkeypatch):
+    monkeypatch.setattr(sums, "LEAST_SAMPLES", 0)
+
+
+@every_kind
+def test_sums_of_products_match_a_slow_and_obvious_computation(kind, on_sums):
+    X, target = planted(kind, 60, 12, n_covariates=2)
+    rows = splits_of(target)[0][0]
+    projection = next(Stack().learner(X, target.covariates).refit(target, [rows]))
+    expected = slow_terms(X, target, rows, on_sums=True)
+    np.testing.assert_allclose(projection(X, target.covariates), expected, atol=1e-5)
+
+
+@every_kind
+def test_first_order_halves_vary_as_true_halves_do(kind, on_sums):
+    X, target = planted(kind, 600, 20, n_covariates=1)
+    X += np.random.default_rng(1).normal(0, 3, X.shape)
+    learner = Stack().learner(X, target.covariates)
+    subsets = halves(target, 30, np.random.default_rng(0))
+    quick, true = (
+        np.array([fit(X, target.covariates) for fit in method(target, subsets)])
+        for method in (learner.resample, learner.refit)
+    )
+    ratio = quick.std(axis=0).mean(axis=0) / true.std(axis=0).mean(axis=0)
+    assert 0.7 < ratio.min() <= ratio.max() < 1.4
+    assert np.corrcoef(quick.mean(axis=0).ravel(), true.mean(axis=0).ravel())[0, 1] > 0.99
+
+
+def test_halves_differ_from_refits_only_by_the_penalties_that_they_keep():
+    for kind, tolerance in ("binary", 1e-10), ("continuous", 0.3):
+        X, target = planted(kind)
+        learner = Stack().learner(X, target.covariates)
+        subsets = halves(target, 2, np.random.default_rng(0))
+        quick, true = (
+            np.array([fit(X) for fit in method(target, subsets)])
+            for method in (learner.resample, learner.refit)
+        )
+        assert np.linalg.norm(quick - true) <= tolerance * np.linalg.norm(true)
+
+
+def test_a_small_informative_block_is_not_drowned_whatever_its_units():
+    rng, target = np.random.default_rng(0), as_target(np.arange(80) % 2)
+    X = np.hstack(
+        [rng.normal(size=(80, 30)) + 0.5 * target.y[:, None], rng.normal(size=(80, 3000))]
+    )
+    blocks, splits = np.repeat([0, 1], [30, 3000]), splits_of(target)
+    terms, in_other_units = (
+        Stack().learner(each, target.covariates, blocks).cross_fit(target, splits)
+        for each in (X, X * np.where(blocks, 1000, 1))
+    )
+    np.testing.assert_allclose(terms, in_other_units, atol=1e-6)
+    assert agreement(terms, target).max() > agreement(cross_fitted(X, target), target).max() + 0.2
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [2, 0, 3, 1]])
+def test_ordered_terms_use_the_order_and_unordered_ones_ignore_it(order):
+    rng, level = np.random.default_rng(0), np.arange(120) % 4
+    X = rng.normal(size=(120, 200))
+    X[:, :20] += 0.5 * level[:, None]
+    y = pd.Categorical(level, order, ordered=True)
+    stack, target = Stack().fit(X, y), as_target(y)
+    found = agreement(cross_fitted(X, target), target)
+    ordered, unordered = (
+        found[stack.term_names().index(name)] for name in ("all genes", "all genes, unordered")
+    )
+    assert (ordered > unordered) == (order == sorted(order))
+    assert "The order of the classes helps" in stack.describe_weights(np.eye(len(found))[0])
 
 
 @every_kind
@@ -156,18 +244,17 @@ def test_a_mix_is_applied_to_each_refit(kind):
 
 
 @every_kind
-def test_blocks_and_batches_change_nothing(kind, monkeypatch):
+def test_slabs_and_batches_change_nothing(kind, monkeypatch):
     X, target = planted(kind, n_genes=700, n_covariates=1)
 
     def everything():
         learner, splits = Stack().learner(X, target.covariates), splits_of(target)
-        null = learner.null_terms([target], [splits])[0]
-        return learner.fit(target).directions, learner.cross_fit(target, splits), null
+        return learner.fit(target).directions, learner.cross_fit(target, splits)
 
     expected = everything()
     monkeypatch.setattr(arrays, "BLOCK_CELLS", 5000)
-    monkeypatch.setattr(stack_genes, "STORED_BLOCKS", 1)
-    monkeypatch.setattr(stack, "BATCH_CELLS", 1)
+    monkeypatch.setattr(scaled_genes, "STORED_SLABS", 1)
+    monkeypatch.setattr(stack_learner, "BATCH_CELLS", 1)
     for found, wanted in zip(everything(), expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-7)
 
@@ -186,30 +273,23 @@ def test_a_memory_map_is_never_loaded_whole(tmp_path, monkeypatch):
 
 
 @every_kind
-def test_held_out_responses_cannot_reach_their_own_terms(kind):
-    X, target = planted(kind, n_covariates=1)
+@wide_and_tall
+def test_held_out_responses_cannot_reach_their_own_terms(kind, n_genes, on_sums):
+    X, target = planted(kind, n_genes=n_genes, n_covariates=1)
     splits = splits_of(target)
     train, test = splits[0]
     y = target.y.copy()
     y[test] = (y[test] + 1) % target.n_classes if target.n_classes else y[test] * 50 + 3
     changed, learner = replace(target, y=y), Stack().learner(X, target.covariates)
-    pairs = [
-        (learner.cross_fit(target, splits), learner.cross_fit(changed, splits)),
-        learner.null_terms([target, changed], [splits, splits]),
-    ]
-    for before, after in pairs:
-        np.testing.assert_allclose(before[test], after[test], atol=1e-10)
-        assert not np.allclose(before[train], after[train])
+    before, after = learner.cross_fit(target, splits), learner.cross_fit(changed, splits)
+    np.testing.assert_allclose(before[test], after[test], atol=1e-10)
+    assert not np.allclose(before[train], after[train])
 
 
 @every_kind
 def test_every_term_rises_with_the_response(kind):
     X, target = planted(kind, n=80)
-    splits = splits_of(target)
-    quick = Stack().learner(X, target.covariates).null_terms([target], [splits])[0]
     assert agreement(cross_fitted(X, target), target).min() > 0.2
-    assert agreement(quick, target).min() > 0
-    assert agreement(quick, target).max() > 0.6
 
 
 def test_terms_are_unrelated_to_random_labels():
@@ -280,7 +360,6 @@ def test_tiny_and_empty_studies_give_finite_terms(kind, n, n_genes, varying):
     learner, splits = Stack().learner(X, target.covariates), splits_of(target, 2)
     terms = learner.cross_fit(target, splits)
     assert np.isfinite(terms).all()
-    assert np.isfinite(learner.null_terms([target], [splits])[0]).all()
     assert learner.fit(target).directions.any() == bool(varying)
 
 
@@ -306,7 +385,7 @@ def test_whitening_finds_genes_under_a_factor_confounded_with_y():
     factor = rng.normal(target.y)[:, None]
     X = rng.normal(size=(60, 1000)) + 2 * factor * rng.normal(size=1000)
     X[:, :10] += 1.5 * target.y[:, None]
-    names = [term.name for term in terms_for("classes")]
+    names = [term.name for term in TERMS]
     found = dict(zip(names, agreement(cross_fitted(X, target), target), strict=True))
     assert found["some genes, whitened"] > max(found["some genes"] + 0.1, 0.8)
 
@@ -323,12 +402,12 @@ def test_a_wild_response_does_not_spoil_a_precise_fit():
 
 def test_weights_are_put_into_words():
     fitted = Stack().fit(*planted("binary"))
-    says = dict(zip(fitted.term_names(), map(fitted.describe_weights, np.eye(6)), strict=True))
+    says = dict(zip(fitted.term_names(), map(fitted.describe_weights, np.eye(7)), strict=True))
     assert "looks dense" in says["all genes"]
     assert "does not help" in says["few genes"]
     assert "looks sparse" in says["few genes, whitened"]
     assert "genes helps" in says["few genes, whitened"]
-    assert "may be sparse or dense" in fitted.describe_weights(np.full(6, 1 / 6))
+    assert "may be sparse or dense" in fitted.describe_weights(np.full(7, 1 / 7))
 
 
 def test_it_works_alone_in_a_pipeline():

@@ -4,7 +4,6 @@ With the genes scaled, (λ, U) are the eigenpairs of their covariance given y, Z
 γ = cov(Z, y). With more genes than samples, part of cov(X, y) lies where λ = 0.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -12,28 +11,27 @@ from typing import Any, Self
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr.reduction.base import residuals
-from bayesdr.reduction.spectral import (
-    TINY,
-    Rotatable,
+from bayesdr._util.linalg import divide_or_zero, unit_length
+from bayesdr.reduction.base import Reduction
+from bayesdr.reduction.classical.spectral import (
     Spectrum,
     checked_count,
     degrees_of_freedom,
     eigenpairs,
-    freed,
     gene_factors,
-    ratio,
+    independent_residuals,
     signs,
-    standardised,
     times,
-    unit,
 )
-from bayesdr.samples.splits import folds
+from bayesdr.reduction.classical.tuning import (
+    best_correlated,
+    inner_folds,
+    left_out_errors,
+    simplest_best,
+    tuning_spectrum,
+)
 from bayesdr.samples.target import Target
 
-INNER_FOLDS = 5
-#: Tuning errors within this share of the least are tied.
-TIE = 0.01
 #: Ridge's candidates for κ, simplest first, as multiples of the mean non-zero eigenvalue.
 KAPPAS = np.logspace(3, -6, 37)
 
@@ -49,9 +47,9 @@ class Dependence:
     dof: int  # of the residuals
 
     @classmethod
-    def of(cls, W: Array, Y: Array, target: Target) -> Self:
+    def estimate(cls, W: Array, Y: Array, target: Target) -> Self:
         """W and Y are centred, and free of the covariates."""
-        basis = unit(freed(Y, target.design))
+        basis = unit_length(independent_residuals(Y, target.design))
         total = degrees_of_freedom(target)
         dof = max(total - basis.shape[1], 1)
         noise = W - basis @ (basis.T @ W)
@@ -70,78 +68,22 @@ def responses(X: Array, target: Target) -> Array:
     The contrasts are the principal axes of the class means, so no class is singled out. A
     response that does not vary gives a column of zeros.
     """
-    Y = freed(target.columns, target.design)
+    Y = independent_residuals(target.columns, target.design)
     if Y.shape[1] < 2:
         return Y if Y.size else np.zeros((len(Y), 1))
-    means = unit(Y).T @ X
-    Y = unit(Y) @ eigenpairs(means @ means.T)[1] * np.sqrt(len(Y))
+    means = unit_length(Y).T @ X
+    Y = unit_length(Y) @ eigenpairs(means @ means.T)[1] * np.sqrt(len(Y))
     return Y * signs(Y[np.argsort(target.y)])
 
 
 def rescaled(directions: Array, X: Array, Y: Array) -> Array:
     """Scale each direction by the simple regression of its response on its score."""
     scores = times(X, directions)
-    slopes = ratio((scores * Y).sum(axis=-2), np.square(scores).sum(axis=-2))
+    slopes = divide_or_zero((scores * Y).sum(axis=-2), np.square(scores).sum(axis=-2))
     return directions * slopes[..., None, :]
 
 
-@dataclass(frozen=True, eq=False)
-class InnerFold:
-    """One split for tuning; both parts are centred as the training part is."""
-
-    target: Target
-    X: Array
-    Y: Array
-    X_test: Array
-    Y_test: Array
-
-    def products(self, directions: Array) -> Array:
-        """Held-out sums of y², y·score and score², for each candidate's directions."""
-        y, scores = np.broadcast_arrays(self.Y_test, times(self.X_test, directions))
-        return np.sum([y * y, y * scores, scores * scores], axis=(2, 3))
-
-
-def inner_folds(
-    X: Array, Y: Array, target: Target, count: int = INNER_FOLDS
-) -> Iterator[InnerFold]:
-    """Stratified folds that keep groups together, the same on every call."""
-    if np.ptp(target.groups) == 0:
-        return
-    both = np.hstack([X, Y])
-    for train, test in folds(target, count, np.random.default_rng(0)):
-        inside, coef = residuals(both[train], target.design[train])
-        outside = both[test] - target.design[test] @ coef
-        cut = [X.shape[1]]
-        yield InnerFold(target.take(train), *np.hsplit(inside, cut), *np.hsplit(outside, cut))
-
-
-def simplest_best(errors: Array) -> int:
-    """The first candidate that ties for the least error. Candidates go simplest first."""
-    return int(np.argmax(errors <= (1 + TIE) * errors.min() + TINY * np.median(errors)))
-
-
-def best_correlated(products: list[Array]) -> int:
-    """The candidate whose held-out scores correlate best with y, from each fold's `products`.
-
-    Its scale is left out of the judgement, since a GLM estimates that anew.
-    """
-    if not products:
-        return 0
-    shared = min(fold.shape[1] for fold in products)
-    total, cross, squares = np.sum([fold[:, :shared] for fold in products], axis=0)
-    return simplest_best(
-        np.maximum(total - ratio(np.maximum(cross, 0) ** 2, squares), TINY * total)
-    )
-
-
-def tuning_spectrum(spectrum: Spectrum, scale: bool | str) -> Spectrum:
-    """The components to tune on. Residual deviations have read y, so total ones stand in."""
-    if scale != "residual":
-        return spectrum
-    return Spectrum.of(standardised(spectrum.X))
-
-
-class Score(Rotatable):
+class Score(Reduction):
     """A member of L. A subclass implements `_weights`.
 
     Each term is rescaled by a simple regression, so that it predicts the centred y.
@@ -152,6 +94,8 @@ class Score(Rotatable):
     h_ : the weight of each, at unit length; with more than two classes, one column for each term.
     """
 
+    scale: bool | str
+
     def _weights(
         self, dependence: Dependence, spectrum: Spectrum, Y: Array, target: Target
     ) -> Array:
@@ -161,10 +105,13 @@ class Score(Rotatable):
     def _directions(self, X: Array, target: Target) -> Array:
         factors = gene_factors(X, target, self.scale)
         X *= factors
-        spectrum, Y = Spectrum.of(X), responses(X, target)
-        dependence = Dependence.of(spectrum.scores, Y, target)
+        spectrum, Y = Spectrum.decompose(X), responses(X, target)
+        dependence = Dependence.estimate(spectrum.scores, Y, target)
         h = self._weights(dependence, spectrum, Y, target) * np.ones(Y.shape[1])
-        self.eigenvalues_, self.h_ = dependence.values, unit(h if h.shape[1] > 1 else h[:, 0])
+        self.eigenvalues_, self.h_ = (
+            dependence.values,
+            unit_length(h if h.shape[1] > 1 else h[:, 0]),
+        )
         directions = rescaled(dependence.directions(h), spectrum.scores, Y)
         return spectrum.to_genes(directions) * factors[:, None]
 
@@ -195,7 +142,7 @@ class LinearScore(Score):
         return h[:, None]
 
 
-class Naive(Rotatable):
+class Naive(Reduction):
     """The score that ignores dependence, h = 1: for classes, diagonal discriminant analysis.
 
     It needs no decomposition. `scale` is as in `LinearScore`, and `h_` has an entry for each gene.
@@ -208,7 +155,7 @@ class Naive(Rotatable):
         factors = gene_factors(X, target, self.scale)
         X *= factors
         Y = responses(X, target)
-        self.h_ = unit(np.ones(X.shape[1]))
+        self.h_ = unit_length(np.ones(X.shape[1]))
         return rescaled(X.T @ Y, X, Y) * factors[:, None]
 
 
@@ -240,7 +187,7 @@ class Ridge(Score):
             self.kappa_ = float(self.kappa)
         else:
             raise ValueError(f"kappa must be 'auto' or a number of at least 0, not {self.kappa!r}.")
-        return 1 / (1 + values / self.kappa_) if self.kappa_ else ratio(1.0, values)
+        return 1 / (1 + values / self.kappa_) if self.kappa_ else divide_or_zero(1.0, values)
 
 
 def _tuned_kappa(spectrum: Spectrum, Y: Array, target: Target) -> float:
@@ -249,30 +196,6 @@ def _tuned_kappa(spectrum: Spectrum, Y: Array, target: Target) -> float:
     penalties = KAPPAS * np.mean(spectrum.values**2)
     best = simplest_best(left_out_errors(spectrum, Y, target, penalties))
     return float(penalties[best] / degrees_of_freedom(target))
-
-
-def left_out_errors(spectrum: Spectrum, Y: Array, target: Target, penalties: Array) -> Array:
-    """Ridge regression's squared error when each group is left out in turn, for each penalty.
-
-    With the hat matrix H and the residuals r, a group's errors are (I − H_gg)⁻¹·r_g.
-    """
-    left, values, _ = np.linalg.svd(target.design, full_matrices=False)
-    design = left[:, values > 1e-10 * values[0]]
-    basis, squares = np.hstack([design, spectrum.left]), spectrum.values**2
-    shrink = np.hstack(
-        [np.ones((len(penalties), design.shape[1])), squares / (squares + penalties[:, None])]
-    )
-    residual = Y - basis @ (shrink[..., None] * (basis.T @ Y))
-    order = np.argsort(target.groups, kind="stable")
-    sizes = np.bincount(target.groups)[target.groups[order]]
-    errors = np.zeros(len(penalties))
-    for size in np.unique(sizes):
-        rows = order[sizes == size].reshape(-1, size)
-        part, keep = basis[rows], (1 + 1e-12) * np.eye(size)
-        for i, weights in enumerate(shrink):
-            left_out = np.linalg.solve(keep - (part * weights) @ part.mT, residual[i, rows])
-            errors[i] += np.square(left_out).sum()
-    return errors
 
 
 class Adaptive(Score):
@@ -299,7 +222,7 @@ class Adaptive(Score):
         if self.k == "auto":
             products = []
             for fold in inner_folds(tuning_spectrum(spectrum, self.scale).scores, Y, target):
-                inner = Dependence.of(fold.X, fold.Y, fold.target)
+                inner = Dependence.estimate(fold.X, fold.Y, fold.target)
                 directions = inner.directions(adaptive_path(inner))
                 products.append(fold.products(rescaled(directions, fold.X, fold.Y)))
             k = best_correlated(products) + 1
@@ -323,9 +246,11 @@ def adaptive_path(dependence: Dependence) -> Array:
     path = np.zeros((max(size, 1), rank + 1, gamma.shape[1]))
     for column, variance in enumerate(dependence.variance):
         squares = np.bincount(pair, gamma[:, column] ** 2)[:size]
-        V = np.diag(dependence.values[:size] * squares) + ratio(
+        V = np.diag(dependence.values[:size] * squares) + divide_or_zero(
             np.outer(squares, squares), variance
         )
         values, vectors = eigenpairs(V)
-        path[:size, :size, column] = np.cumsum(vectors * ratio(squares @ vectors, values), axis=1).T
+        path[:size, :size, column] = np.cumsum(
+            vectors * divide_or_zero(squares @ vectors, values), axis=1
+        ).T
     return path[:, pair]

@@ -4,11 +4,14 @@ Both take orthonormal bases: `components` of stage 1's scores and `basis` of the
 indicators. The SIR eigenvalues are then the squared singular values of components′·basis.
 """
 
+import math
+from itertools import islice
+
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr.reduction.base import residuals
-from bayesdr.samples.splits import permutation
+from bayesdr._util.linalg import ColumnSpace, regress_out
+from bayesdr.samples.splits import permutations
 from bayesdr.samples.target import Target
 
 
@@ -21,9 +24,9 @@ def chi_squared_tests(
     """
     from scipy.special import chdtrc
 
-    root = np.sqrt(target.weights)[:, None]
+    root_weights = np.sqrt(target.weights)[:, None]
     components, basis = (
-        np.linalg.qr(residuals(root * part, root * target.design)[0])[0]
+        np.linalg.qr(regress_out(root_weights * part, root_weights * target.design)[0])[0]
         for part in (components, basis)
     )
     eigenvalues = np.linalg.svd(components.T @ basis, compute_uv=False) ** 2
@@ -37,7 +40,7 @@ def chi_squared_tests(
 def shuffles(target: Target, count: int, seed: int | None) -> Array:
     """`count` permutations of the rows that keep groups together, one to a row."""
     rng = np.random.default_rng(seed)
-    return np.array([permutation(target, rng) for _ in range(count)])
+    return np.array(list(islice(permutations(target, rng), count)))
 
 
 def permutation_pvalue(
@@ -46,12 +49,11 @@ def permutation_pvalue(
     """Test that d directions suffice: keep the first d beside y, and permute the others."""
     turn, values, _ = np.linalg.svd(components.T @ basis)
     kept, rest = np.hsplit(components @ turn, [d])
-    fixed, inverse = np.hstack([kept, basis]), np.linalg.pinv(design, rtol=1e-10)
+    fixed, covariates = np.hstack([kept, basis]), ColumnSpace(design)
     tails = []
-    for batch in np.array_split(orders, -(-len(orders) // 50)):
+    for batch in np.array_split(orders, math.ceil(len(orders) / 50)):
         # Moved rows are no longer free of the covariates, and unequal groups repeat and drop some.
-        moved = fixed[batch]
-        moved -= design @ (inverse @ moved)
+        moved = covariates.residuals(fixed[batch])
         moved[..., d:] = np.linalg.qr(moved[..., d:])[0]
         # Project the slices on the rest, then on what the kept directions add to the rest.
         on_rest = rest.T @ moved

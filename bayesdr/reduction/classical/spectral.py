@@ -5,10 +5,9 @@ from numbers import Integral
 from typing import Self
 
 import numpy as np
-from sklearn.base import clone
 
 from bayesdr._util.arrays import Array, squares
-from bayesdr.reduction.base import Reduction
+from bayesdr._util.linalg import ColumnSpace, divide_or_zero, unit_length
 from bayesdr.samples.target import Target
 
 #: A share of variance below this is rounding error.
@@ -26,7 +25,7 @@ class Spectrum:
     values: Array
 
     @classmethod
-    def of(cls, X: Array) -> Self:
+    def decompose(cls, X: Array) -> Self:
         if X.shape[0] < X.shape[1]:
             eigenvalues, left = eigenpairs(X @ X.T)
             values = np.sqrt(eigenvalues)
@@ -53,22 +52,6 @@ class Spectrum:
         return self.X.T @ (self.left @ (directions / self.values[:, None]))
 
 
-class Rotatable(Reduction):
-    """A reduction whose terms are the same for any rotation of the scaled genes."""
-
-    scale: bool | str
-
-    def _stand_in(self, X: Array) -> tuple[Reduction, Array]:
-        """The components of the genes, scaled once by their total deviations."""
-        if X.shape[1] <= len(X) or not X.any():
-            return self, X
-        spectrum = Spectrum.of(standardised(X) if self.scale else X)
-        return self._on_components(spectrum), spectrum.scores
-
-    def _on_components(self, spectrum: Spectrum) -> Reduction:
-        return clone(self).set_params(scale=False)
-
-
 def eigenpairs(matrix: Array) -> tuple[Array, Array]:
     """Of a covariance matrix, largest first; an eigenvalue lost in rounding is exactly zero."""
     values, vectors = np.linalg.eigh(matrix)
@@ -85,47 +68,37 @@ def signs(columns: Array) -> Array:
     return np.where(columns[largest, np.arange(columns.shape[1])] < 0, -1.0, 1.0)
 
 
-def ratio(top: Array | float, bottom: Array | float) -> Array:
-    """top / bottom, and zero where bottom is zero."""
-    return top / np.where(bottom == 0, np.inf, bottom)
-
-
 def times(matrix: Array, stack: Array) -> Array:
     """``matrix @ stack`` for a stack of thin matrices, as one product instead of many."""
     return np.moveaxis(np.tensordot(matrix, stack, (1, -2)), 0, -2)
 
 
-def freed(columns: Array, design: Array) -> Array:
+def independent_residuals(columns: Array, design: Array) -> Array:
     """The residuals of the columns on the design, as orthogonal columns of full rank.
 
     One column stays as it is, or vanishes if the design explains it.
     """
     columns = columns - columns.mean(axis=0)
     size = np.linalg.norm(columns)
-    columns = columns - design @ np.linalg.lstsq(design, columns, rcond=1e-10)[0]
+    columns = ColumnSpace(design).residuals(columns)
     _, values, turn = np.linalg.svd(columns, full_matrices=False)
     turn = turn[values > 1e-9 * size].T
     return columns @ (turn * signs(turn))
 
 
-def unit(columns: Array) -> Array:
-    """Each column at length one, unless it is zero."""
-    return ratio(columns, np.linalg.norm(columns, axis=0))
-
-
 def standardised(X: Array) -> Array:
     """Each centred gene at unit variance, unless it is constant."""
-    return unit(X) * np.sqrt(len(X) - 1)
+    return unit_length(X) * np.sqrt(len(X) - 1)
 
 
 def response_basis(target: Target) -> Array:
     """An orthonormal basis of what the response adds to the intercept and covariates."""
-    return unit(freed(target.columns, target.design))
+    return unit_length(independent_residuals(target.columns, target.design))
 
 
 def degrees_of_freedom(target: Target) -> int:
     """The samples, less one for the intercept and each independent covariate; at least one."""
-    return max(len(target) - int(np.linalg.matrix_rank(target.design, rtol=1e-10)), 1)
+    return max(len(target) - ColumnSpace(target.design).rank, 1)
 
 
 def gene_factors(X: Array, target: Target, scale: bool | str) -> Array:
@@ -134,17 +107,17 @@ def gene_factors(X: Array, target: Target, scale: bool | str) -> Array:
     dof = degrees_of_freedom(target)
     if scale == "residual":
         residual = total - np.square(response_basis(target).T @ X).sum(axis=0)
-        return ratio(1.0, np.sqrt(np.maximum(residual, LEAST_RESIDUAL**2 * total) / dof))
+        return divide_or_zero(1.0, np.sqrt(np.maximum(residual, LEAST_RESIDUAL**2 * total) / dof))
     if scale not in (True, False):
         raise ValueError(f"scale must be True, False or 'residual', not {scale!r}.")
-    return ratio(1.0, np.sqrt(total / dof)) if scale else (total > 0).astype(float)
+    return divide_or_zero(1.0, np.sqrt(total / dof)) if scale else (total > 0).astype(float)
 
 
 def checked_count(value: object, name: str, others: str = "", least: int = 1) -> int:
     """The argument as a whole number; `others` lists what else it might have been."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        alternatives = f", or {others}" if others else ""
         raise ValueError(
-            f"{name} must be a whole number of at least {least}{others and ', or ' + others}, "
-            f"not {value!r}."
+            f"{name} must be a whole number of at least {least}{alternatives}, not {value!r}."
         )
     return int(value)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr.reduction.base import residuals
-from bayesdr.reduction.scores import Dependence, best_correlated, inner_folds, tuning_spectrum
-from bayesdr.reduction.spectral import Spectrum, checked_count, ratio, signs, unit
-from bayesdr.reduction.svd import TwoStage
+from bayesdr._util.linalg import divide_or_zero, regress_out, unit_length
+from bayesdr.reduction.classical.scores import Dependence
+from bayesdr.reduction.classical.spectral import Spectrum, checked_count, signs
+from bayesdr.reduction.classical.svd import TwoStage
+from bayesdr.reduction.classical.tuning import best_correlated, inner_folds, tuning_spectrum
 from bayesdr.samples.target import Target
 
 #: The most directions that cross-validation tries.
@@ -41,9 +42,9 @@ class PLS(TwoStage):
         self.scale = scale
 
     def _second_stage(self, spectrum: Spectrum, target: Target) -> Array:
-        W, Y = spectrum.scores, residuals(target.columns, target.design)[0]
+        W, Y = spectrum.scores, regress_out(target.columns, target.design)[0]
         if Y.shape[1] > 1:
-            Y = unit(Y)
+            Y = unit_length(Y)
         if self.n_directions == "auto":
             count = self._tuned_count(spectrum, Y, target)
         else:
@@ -52,9 +53,9 @@ class PLS(TwoStage):
         directions, loadings = pls_directions(W, Y, count)
         self.n_directions_ = count
         if Y.shape[1] == 1:
-            dependence = Dependence.of(W, Y, target)
-            h = ratio(dependence.vectors.T @ directions @ loadings, dependence.gamma)
-            self.eigenvalues_, self.h_ = dependence.values, unit(h[:, 0])
+            dependence = Dependence.estimate(W, Y, target)
+            h = divide_or_zero(dependence.vectors.T @ directions @ loadings, dependence.gamma)
+            self.eigenvalues_, self.h_ = dependence.values, unit_length(h[:, 0])
         return directions
 
     def _tuned_count(self, spectrum: Spectrum, Y: Array, target: Target) -> int:

@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bayesdr._util.arrays import Array
 from bayesdr.reduction.base import Reduction
-from bayesdr.reduction.scores import best_correlated, inner_folds, rescaled, responses
-from bayesdr.reduction.spectral import Spectrum, gene_factors
-from bayesdr.reduction.stack import Stack
+from bayesdr.reduction.classical.scores import rescaled, responses
+from bayesdr.reduction.classical.spectral import Spectrum, gene_factors
+from bayesdr.reduction.classical.tuning import best_correlated, inner_folds
 from bayesdr.samples.target import Target
 
 #: The graphical lasso forms a genes × genes matrix, and takes a time cubic in its side.
@@ -55,9 +55,6 @@ class Scout(Reduction):
         self.slope_penalty = slope_penalty
         self.norm = norm
 
-    def _stand_in(self, X: Array) -> tuple[Reduction, Array]:
-        return Stack(), X
-
     def _directions(self, X: Array, target: Target) -> Array:
         firsts, seconds = self._candidates(X.shape[1])
         factors = gene_factors(X, target, True)
@@ -96,8 +93,8 @@ class Scout(Reduction):
         self, X: Array, Y: Array, firsts: Sequence[float], seconds: Sequence[float], tol: float
     ) -> Array:
         """The directions for each pair of penalties, from one decomposition of X."""
-        root = np.sqrt(max(len(X) - 1, 1))
-        spectrum, covariance = Spectrum.of(X / root), X.T @ Y / root**2
+        root_dof = np.sqrt(max(len(X) - 1, 1))
+        spectrum, covariance = Spectrum.decompose(X / root_dof), X.T @ Y / root_dof**2
         axes = spectrum.to_genes(np.eye(spectrum.rank))
         path = np.zeros((len(firsts), len(seconds), *covariance.shape))
         # Rough solutions are enough to rank the candidates, and any iterate is a usable direction.

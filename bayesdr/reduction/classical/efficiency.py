@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr.reduction.base import Reduction, residuals, validated
+from bayesdr._util.linalg import regress_out
+from bayesdr.reduction.base import Reduction, validated
+from bayesdr.reduction.classical.scores import Naive, Ridge
 from bayesdr.reduction.crossfit import cross_fitted
-from bayesdr.reduction.scores import Naive, Ridge
 from bayesdr.samples.target import Target
 
 
@@ -93,7 +94,7 @@ def whitening_gain(
     """Does allowing for the dependence between genes predict y better than ignoring it?
 
     Sample eigenvalues overstate the gain, so it is measured: both scores are cross-fitted on the
-    same ten folds, and Ridge is tuned inside each.
+    same folds, and Ridge is tuned inside each.
     """
     ridge = Ridge()
     X, target = validated(ridge, X, y, covariates, groups)
@@ -109,11 +110,11 @@ def whitening_gain(
 
 def _unexplained(reduction: Reduction, X: Array, target: Target, seed: int) -> Array:
     """Each group's part of 1 − R², for y on the out-of-fold terms, beyond the covariates."""
-    Y = residuals(target.columns, target.design)[0]
+    Y = regress_out(target.columns, target.design)[0]
     if not Y.any() or np.ptp(target.groups) == 0:
         raise ValueError("y must vary beyond the covariates, and there must be several groups.")
     learner = reduction.learner(X, target.covariates)
     terms = cross_fitted(learner, target, np.random.default_rng(seed))
-    errors = residuals(Y, np.hstack([target.design, terms]))[0]
+    errors = regress_out(Y, np.hstack([target.design, terms]))[0]
     squares = np.bincount(target.groups, target.weights * np.square(errors).sum(axis=1))
     return squares / (target.weights @ np.square(Y).sum(axis=1))

@@ -1,0 +1,1 @@
+"""The published reductions: principal components, discriminants, SIR, PLS and linear scores."""
