@@ -1,13 +1,12 @@
 """The command line. A command imports its work only when it runs, so that --help is instant."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from bayesdr import __version__
 from bayesdr.cli import options as o
-from bayesdr.cli import reading_options
+from bayesdr.cli import reading_options as files
 from bayesdr.cli.console import Command
 
 
@@ -35,7 +34,7 @@ def demo(**given: Any) -> None:
 
 
 @main.command(cls=Command)
-@reading_options.matrix
+@o.study_matrices
 @o.study
 @o.option(
     "--model",
@@ -46,19 +45,21 @@ def demo(**given: Any) -> None:
     help="A ready model's name, such as probit or dlda, or a TOML model file.",
 )
 @o.settings
-@o.option("--out", type=o.FOLDER, required=True, help="The folder for the results.")
+@o.results_folder
 @o.option("--model-only", is_flag=True, help="Write only the model: no cross-validation or report.")
-@o.option("--prediction-only", is_flag=True, help="Keep the samples' data out of the model file.")
+@o.prediction_only
 @o.reporting
 @o.output
-@reading_options.reading
+@files.reading
 def fit(**given: Any) -> None:
     """Fit a model; write it, with the gene table, cross-validated predictions and report.
 
-    MATRIX holds the expression values. Several files with the same genes are joined.
+    MATRIX holds the expression values. Several files with the same genes are joined. Several omics
+    are NAME=MATRIX each.
 
     \b
       bayesdr fit matrix.tsv --samples clinical.csv --response status --out results/
+      bayesdr fit mrna=a.tsv protein=b.tsv --samples clinical.csv --response status --out results/
     """
     import bayesdr.cli.fitting as fitting
 
@@ -66,29 +67,13 @@ def fit(**given: Any) -> None:
 
 
 @main.command(cls=Command)
-@click.argument("model", type=click.Path(exists=True, path_type=Path))
-@reading_options.matrix
-@o.option("--samples", type=o.FILE, section=o.NEW, help="The sample sheet, for the covariates.")
-@o.option(
-    "--prevalence",
-    multiple=True,
-    metavar="[CLASS=]SHARE",
-    section=o.NEW,
-    help="The positive class's share of the new samples; or, repeated, each class's.",
-)
-@o.option(
-    "--threshold",
-    type=o.SHARE,
-    section=o.NEW,
-    help="Call the positive class above this probability.",
-)
-@o.option(
-    "--times",
-    multiple=True,
-    metavar="T,T,...",
-    section=o.NEW,
-    help="For survival: add the probability of no event by each of these times.",
-)
+@o.saved_model
+@o.matrices
+@o.new_sheet
+@o.prevalence
+@o.threshold
+@o.times
+@o.adapting
 @o.option(
     "--fill-missing-genes",
     is_flag=True,
@@ -98,11 +83,11 @@ def fit(**given: Any) -> None:
 @o.table_file
 @o.prob
 @o.output
-@reading_options.reading
+@files.reading
 def predict(**given: Any) -> None:
-    """Predict new samples, with intervals.
+    """Predict new samples, with intervals. A cohort that has shifted is adapted to first.
 
-    MODEL is the model.nc that `bayesdr fit` wrote, or its folder.
+    MODEL is the model.nc that `bayesdr fit` or `bayesdr adapt` wrote, or its folder.
 
     \b
       bayesdr predict results/model.nc new.tsv --out predictions.csv
@@ -113,7 +98,58 @@ def predict(**given: Any) -> None:
 
 
 @main.command(cls=Command)
-@reading_options.matrix
+@o.saved_model
+@o.matrices
+@o.new_sheet
+@o.new_response
+@o.prevalence
+@o.new_scale
+@o.option("--out", type=o.NEW_FILE, required=True, help="The file for the adapted model.")
+@o.prediction_only
+@o.output
+@files.reading
+def adapt(**given: Any) -> None:
+    """Make a model for another cohort, to predict its later patients one at a time.
+
+    It learns from the cohort's samples, and from any labels that --response or --time and --event
+    point to.
+
+    \b
+      bayesdr adapt results/ their_samples.tsv --out their_model.nc
+    """
+    import bayesdr.cli.cohort as cohort
+
+    cohort.adapt(**given)
+
+
+@main.command(cls=Command)
+@o.saved_model
+@o.matrices
+@o.new_sheet
+@o.new_response
+@o.clinical
+@o.threshold
+@o.times
+@o.adapting
+@o.results_folder
+@o.prob
+@o.output
+@files.reading
+def validate(**given: Any) -> None:
+    """Score a model on a labelled cohort that it has never seen, and write a report.
+
+    The sheet's response is found under its name in training, unless an option names it.
+
+    \b
+      bayesdr validate results/ their_samples.tsv --samples their_sheet.csv --out validation/
+    """
+    import bayesdr.cli.cohort as cohort
+
+    cohort.validate(**given)
+
+
+@main.command(cls=Command)
+@o.study_matrices
 @o.study
 @o.option(
     "--model",
@@ -127,7 +163,7 @@ def predict(**given: Any) -> None:
 @o.table_file
 @o.option("--plot", type=o.NEW_FILE, help="Draw the comparison in a .png, .svg or .pdf file.")
 @o.output
-@reading_options.reading
+@files.reading
 def compare(**given: Any) -> None:
     """Cross-validate several models on the same folds, beside the base rate.
 
@@ -140,7 +176,7 @@ def compare(**given: Any) -> None:
 
 
 @main.command(cls=Command)
-@click.argument("model", type=click.Path(exists=True, path_type=Path))
+@o.saved_model
 @o.folds
 @o.jobs
 @o.option("--out", type=o.NEW_FILE, help="The HTML file.  [default: report.html beside the model]")
@@ -154,3 +190,19 @@ def report(**given: Any) -> None:
     import bayesdr.cli.fitting as fitting
 
     fitting.report(**given)
+
+
+@main.command(cls=Command)
+@o.saved_model
+@o.option("--cohort", metavar="NAME", help="For a model of several cohorts: whose scale to use.")
+@o.table_file
+@o.output
+def equation(**given: Any) -> None:
+    """Show a model as a score that a spreadsheet can compute.
+
+    \b
+      bayesdr equation results/panel.nc --out equation.xlsx
+    """
+    import bayesdr.cli.cohort as cohort
+
+    cohort.equation(**given)

@@ -10,8 +10,8 @@ from bayesdr import evaluation
 from bayesdr._util.text import counted, fixed, plain
 from bayesdr._util.writing import replacing
 from bayesdr.cli.console import print_json, say
-from bayesdr.cli.files import check_ending, check_writable, placed
-from bayesdr.cli.reading import read_files
+from bayesdr.cli.files import check_ending, check_writable, in_new_folder
+from bayesdr.cli.matrices import read_inputs, settled
 from bayesdr.cli.study import check_roles, configured, read_study
 from bayesdr.evaluation.candidates import unsuited
 from bayesdr.report.tables import ENDINGS, as_text, export_table
@@ -21,6 +21,7 @@ PICTURES = (".png", ".svg", ".pdf")
 
 
 def compare(out: Path | None, plot: Path | None, **given: Any) -> None:
+    given = settled(given)
     check_roles(given)
     for path, endings, option in (out, ENDINGS, "--out"), (plot, PICTURES, "--plot"):
         if path is not None:
@@ -28,7 +29,7 @@ def compare(out: Path | None, plot: Path | None, **given: Any) -> None:
             check_writable([path], given["overwrite"])
     sources = list(dict.fromkeys(given["models"] or evaluation.spec_names()))
     specs = [evaluation.Spec.read(source) for source in sources]
-    inputs = read_files(given, with_sheet=True)
+    inputs = read_inputs(given, with_sheet=True)
     data, kind = read_study(inputs, given)
 
     response, models, left_out = learn_response(data.y, kind, given["positive"]), {}, {}
@@ -64,10 +65,10 @@ def compare(out: Path | None, plot: Path | None, **given: Any) -> None:
         shown = as_text(texts)
         click.echo("\n".join(["", *shown, "", key, *map(plain, result.notes)]))
     if out is not None:
-        say(f"Wrote {export_table(table, placed(out))}.")
+        say(f"Wrote {export_table(table, in_new_folder(out))}.")
     if plot is not None:
         from bayesdr.report import plots
 
-        with replacing(placed(plot)) as partial:
+        with replacing(in_new_folder(plot)) as partial:
             plots.comparison(result).savefig(partial, format=plot.suffix[1:].lower(), dpi=200)
         say(f"Wrote {plot}.")

@@ -4,12 +4,10 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-MODEL, GENES, PREDICTIONS, REPORT = RESULTS = (
-    "model.nc",
-    "genes.csv",
-    "predictions.csv",
-    "report.html",
-)
+MODEL, GENES, PREDICTIONS, REPORT = "model.nc", "genes.csv", "predictions.csv", "report.html"
+SETS, PANEL, EQUATION = "gene_sets.csv", "panel.nc", "equation.csv"
+#: All that `bayesdr fit` may write. They describe one model, so they are replaced together.
+RESULTS = MODEL, GENES, PREDICTIONS, REPORT, SETS, PANEL, EQUATION
 
 
 def check_writable(paths: Iterable[Path], overwrite: bool) -> None:
@@ -33,7 +31,7 @@ def check_ending(path: Path, endings: Collection[str], option: str) -> None:
         raise ValueError(f"{option} must end in one of {', '.join(endings)}; {path} does not.")
 
 
-def placed(path: Path) -> Path:
+def in_new_folder(path: Path) -> Path:
     """The path, once its folder exists."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -1,30 +1,76 @@
 """`bayesdr fit`, `demo` and `report`: from a model to its files."""
 
 import itertools
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
 
+from bayesdr._util.writing import replacing_set
 from bayesdr.cli import files
-from bayesdr.cli.console import print_json, respelt, say
-from bayesdr.cli.reading import read_files, read_gene_notes
+from bayesdr.cli.console import print_json, say
+from bayesdr.cli.matrices import read_inputs, settled
+from bayesdr.cli.reading import read_gene_notes
 from bayesdr.cli.study import check_roles, configured, read_study
 from bayesdr.data import datasets
 from bayesdr.estimators.base import BayesDR
-from bayesdr.estimators.classifier import BayesDRClassifier
+from bayesdr.estimators.kinds import ESTIMATORS
 from bayesdr.evaluation import CrossValidation, Spec
-from bayesdr.evaluation.specs import ESTIMATORS
+from bayesdr.genes import read_gene_sets
 from bayesdr.report import description
 from bayesdr.report.findings import Findings
-from bayesdr.report.page import validate
+from bayesdr.report.page import cross_validated
 from bayesdr.report.responses import describing_columns
 from bayesdr.report.tables import export_table
 from bayesdr.saving.file import load
 
 DEMO_FOLDER = "bayesdr-demo"
+DEMO = {"folds": 10, "prob": 0.9, "fdr": 0.1, "signature": False, "prediction_only": False}
 JSON_GENES = 20
+
+
+@dataclass
+class Analysis:
+    """A fitted model, and what the options add to it."""
+
+    model: BayesDR
+    given: dict[str, Any]
+    annotation: pd.DataFrame | None = None
+    sets: dict[str, list[str]] | None = None
+    result: CrossValidation | None = None
+    signature: Any = None
+    set_scores: pd.DataFrame | None = None
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        """The options of the summary and the report, with what is worth printing beside a gene."""
+        table = self.annotation
+        columns = [] if table is None else describing_columns(table)
+        described = table[columns] if table is not None and columns else None
+        return {"prob": self.given["prob"], "fdr": self.given["fdr"], "annotation": described}
+
+    def run(self) -> None:
+        model, given = self.model, self.given
+        if self.sets and model.uses_genes:
+            self.set_scores = model.set_scores(
+                self.sets, self.annotation, given["prob"], given["fdr"]
+            )
+            say(self.set_scores.attrs["matched"])
+        say("Cross-validating.")
+        self.result = cross_validated(model, given["folds"], given["prob"])
+        if given["signature"] and model.uses_genes:
+            say("Looking for the smallest panel of genes.")
+            self.signature = model.signature(cv=given["folds"])
+
+    def write_report(self, path: Path) -> None:
+        say("Drawing the report.")
+        parts = {"validation": self.result, "signature": self.signature, "sets": self.set_scores}
+        self.model.report(path, **parts, **self.shown)
+
+    def findings(self) -> list[Findings]:
+        return Findings.each(self.model, self.result, **self.shown)
 
 
 def demo(out: Path | None, overwrite: bool, as_json: bool) -> None:
@@ -39,41 +85,30 @@ def demo(out: Path | None, overwrite: bool, as_json: bool) -> None:
         "leukemia patients."
     )
     say("Can the genes tell acute lymphoblastic (ALL) from acute myeloid (AML) leukemia?")
-    model = _fitted(BayesDRClassifier(), X, y)
-    settings = {"folds": 10, "prob": 0.9, "fdr": 0.1, "as_json": as_json}
-    written = {"model": _saved(model, out, samples=True)}
-    _finish(model, out, datasets.leukemia_annotation(), settings, {"files": written})
+    model = _fitted(ESTIMATORS["classes"](), X, y)
+    _finish(Analysis(model, DEMO | {"as_json": as_json}, datasets.leukemia_annotation()), out, {})
     say("For your own data, see bayesdr fit --help.")
 
 
 def fit(out: Path, **given: Any) -> None:
+    given = settled(given)
     check_roles(given)
     if len(given["models"]) > 1:
         raise click.UsageError("fit takes one --model. To choose among several, use compare.")
-    wanted = [files.MODEL] if given["model_only"] else files.RESULTS
-    files.check_writable([out / name for name in wanted], given["overwrite"])
+    files.check_writable([out / name for name in files.RESULTS], given["overwrite"])
     spec = Spec.read(given["models"][0]) if given["models"] else None
-    inputs = read_files(given, with_sheet=True)
+    sets, inputs = _gene_sets(given), read_inputs(given, with_sheet=True)
     data, kind = read_study(inputs, given)
     if given["annotation"]:
-        annotation: Any = read_gene_notes(given["annotation"], inputs.X.columns)
+        annotation: Any = read_gene_notes(
+            given["annotation"], inputs.X.columns.get_level_values(-1)
+        )
     else:
-        annotation = None if given["model_only"] else inputs.annotation()
+        annotation = inputs.annotation() if inputs.paths and not given["model_only"] else None
     estimator = ESTIMATORS[kind]() if spec is None else spec.estimator(kind)
     model = _fitted(configured(estimator, given), data, None)
-    written = {"model": _saved(model, out, samples=not given["prediction_only"])}
-    document = {"samples": inputs.matching(), "files": written}
-    if given["model_only"]:
-        for line in description.study(model):
-            say(line)
-        say(f"Wrote {written['model']}.")
-        if given["as_json"]:
-            print_json(_document(model, None, None, given) | document)
-    else:
-        _finish(model, out, annotation, given, document)
-    for path in {out / name for name in files.RESULTS}.difference(written.values()):
-        if path.exists():
-            say(f"Warning: {path} is from an earlier run, and does not describe this model.")
+    model.sheet_options_ = {key: given[key] for key in ("time", "event", "leave_out") if given[key]}
+    _finish(Analysis(model, given, annotation, sets), out, {"samples": inputs.matching()})
 
 
 def report(model: Path, out: Path | None, **given: Any) -> None:
@@ -81,16 +116,22 @@ def report(model: Path, out: Path | None, **given: Any) -> None:
     out = out or source.with_name(files.REPORT)
     files.check_ending(out, (".html", ".htm"), "--out")
     files.check_writable([out], given["overwrite"])
-    fitted = load(source).set_params(n_jobs=given["jobs"])
-    fitted.training_data()
-    annotation = None
+    analysis = Analysis(
+        load(source).set_params(n_jobs=given["jobs"]), given, sets=_gene_sets(given)
+    )
+    analysis.model.training_data()
     if given["annotation"]:
-        annotation = read_gene_notes(given["annotation"], fitted.encoding_.preparation.genes)
-    result = _validated(fitted, given)
-    _report(fitted, out, result, annotation, given)
+        genes = analysis.model.encoding_.preparation.names
+        analysis.annotation = read_gene_notes(given["annotation"], genes)
+    analysis.run()
+    analysis.write_report(files.in_new_folder(out))
     say(f"Wrote {out}.")
     if given["as_json"]:
-        print_json(_document(fitted, result, annotation, given) | {"files": {"report": out}})
+        print_json(_document(analysis) | {"files": {"report": out}})
+
+
+def _gene_sets(given: dict[str, Any]) -> dict[str, list[str]]:
+    return {name: x for path in given["gene_sets"] for name, x in read_gene_sets(path).items()}
 
 
 def _fitted(model: BayesDR, X: Any, y: Any) -> BayesDR:
@@ -98,87 +139,70 @@ def _fitted(model: BayesDR, X: Any, y: Any) -> BayesDR:
     return model.fit(X, y)
 
 
-def _saved(model: BayesDR, out: Path, samples: bool) -> Path:
+def _finish(analysis: Analysis, out: Path, document: dict[str, Any]) -> None:
+    """Write the results as one set, and print them."""
+    model, given = analysis.model, analysis.given
+    for line in description.study(model):
+        say(line)
+    if not given.get("model_only"):
+        analysis.run()
+    with replacing_set(out, files.RESULTS) as draft:
+        _write(analysis, draft)
+        names = [name for name in files.RESULTS if (draft / name).exists()]
+    if given["as_json"]:
+        written = {Path(name).stem: out / name for name in names}
+        print_json(_document(analysis) | document | {"files": written})
+    elif analysis.result is not None:
+        click.echo(f"\n{model.summary(validation=analysis.result, **analysis.shown)}\n")
+    for note in [] if analysis.result is None else analysis.result.notes:
+        say(f"Warning: {note}")
+    say(f"Wrote {', '.join(names)} in {out}.")
+    if files.REPORT in names:
+        say(f"Open {out / files.REPORT} in a browser.")
+
+
+def _write(analysis: Analysis, folder: Path) -> None:
+    model, given, panel = analysis.model, analysis.given, analysis.signature
     if model.uses_genes:
         say("Testing for signal, and scoring the genes.")
-    model.save(files.placed(out / files.MODEL), samples)
-    return out / files.MODEL
-
-
-def _validated(model: BayesDR, given: dict[str, Any]) -> CrossValidation:
-    say("Cross-validating.")
-    return validate(model, given["folds"], given["prob"])
-
-
-def _shown(annotation: pd.DataFrame | None) -> pd.DataFrame | None:
-    """The part of an annotation that is worth printing beside a gene's name."""
-    columns = [] if annotation is None else describing_columns(annotation)
-    return annotation[columns] if annotation is not None and columns else None
-
-
-def _report(
-    model: BayesDR, path: Path, result: CrossValidation, annotation: Any, given: dict[str, Any]
-) -> None:
-    signature = None
-    if given.get("signature") and model.uses_genes:
-        say("Looking for the smallest panel of genes.")
-        signature = model.signature(cv=given["folds"])
-    say("Drawing the report.")
-    options = {"prob": given["prob"], "fdr": given["fdr"], "annotation": _shown(annotation)}
-    model.report(files.placed(path), validation=result, signature=signature, **options)
-
-
-def _finish(
-    model: BayesDR, out: Path, annotation: Any, given: dict[str, Any], document: dict[str, Any]
-) -> None:
-    """Write the tables and the report beside the model, and print the results."""
-    written, prob, fdr = document["files"], given["prob"], given["fdr"]
+    model.save(folder / files.MODEL, samples=not given["prediction_only"])
+    if analysis.result is None:
+        return
     if model.uses_genes:
-        genes = model.gene_scores(prob, fdr, annotation=annotation)
-        written["genes"] = export_table(genes, out / files.GENES)
-    result = _validated(model, given)
-    predictions = result.predictions.drop(columns="repeat")
-    written["predictions"] = export_table(predictions, out / files.PREDICTIONS)
-    written["report"] = out / files.REPORT
-    _report(model, written["report"], result, annotation, given)
-    if given["as_json"]:
-        print_json(_document(model, result, annotation, given) | document)
-    else:
-        summary = model.summary(
-            validation=result, prob=prob, fdr=fdr, annotation=_shown(annotation)
+        options = {"annotation": analysis.annotation, "order": "effect"}
+        export_table(
+            model.gene_scores(given["prob"], given["fdr"], **options), folder / files.GENES
         )
-        click.echo(f"\n{respelt(summary)}\n")
-    for note in result.notes:
-        say(f"Warning: {note}")
-    for found in Findings.of(model, result, prob, fdr, None):
-        if model.uses_genes and not found.has_signal:
-            say(f"Warning: with no signal for {found.response}, {files.GENES} may rank only noise.")
-    say(f"Wrote {', '.join(path.name for path in written.values())} in {out}.")
-    say(f"Open {written['report']} in a browser.")
+    if analysis.set_scores is not None:
+        export_table(analysis.set_scores, folder / files.SETS)
+    export_table(analysis.result.predictions.drop(columns="repeat"), folder / files.PREDICTIONS)
+    if panel is not None and panel.size:
+        panel.model.sheet_options_ = model.sheet_options_
+        panel.model.save(folder / files.PANEL, samples=not given["prediction_only"])
+        export_table(panel.model.equation().table, folder / files.EQUATION)
+    analysis.write_report(folder / files.REPORT)
 
 
-def _document(
-    model: BayesDR, result: CrossValidation | None, annotation: Any, given: dict[str, Any]
-) -> dict[str, Any]:
+def _document(analysis: Analysis) -> dict[str, Any]:
     """The findings for --json."""
-    encoding, levels = model.encoding_, model.encoding_.response.levels
-    responses = {}
-    for found in Findings.of(model, result, given["prob"], given["fdr"], _shown(annotation)):
+    model, result, responses = analysis.model, analysis.result, {}
+    for found in analysis.findings():
         responses[found.response] = {
             "signal": found.has_signal,
             "pvalue": found.pvalue,
             "metrics": None if result is None else found.metrics.to_dict("index"),
-            "top_genes": found.top_genes(JSON_GENES) if found.has_signal else [],
+            "top_genes": found.used_genes(JSON_GENES) if found.has_signal else [],
+            "differing_genes": found.differing_genes(JSON_GENES) if found.shows_genes else [],
             "diagnostics": found.fit.posterior.diagnostics(),
         }
     return {
         "kind": model.kind,
-        "classes": levels,
-        "positive": levels[1] if len(levels) == 2 else None,
+        "classes": model.encoding_.response.levels,
+        "positive": getattr(model, "positive_", None),
         "n_samples": len(model.training_data().y),
-        "n_genes": len(encoding.preparation.genes),
+        "n_genes": len(model.encoding_.preparation.genes),
         "left_out": model.training_data().left_out,
-        "notes": [respelt(line) for line in description.study(model)],
+        "notes": description.study(model),
         "validation": None if result is None else result.method,
         "responses": responses,
         "problems": model.problems(),

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -34,6 +34,7 @@ from bayesdr.study.study import Aligned, Encoding, Study, align, as_study
 if TYPE_CHECKING:
     import pymc as pm
 
+SCORE_DRAWS = 200
 SHARED_PARAMETERS = """prior : name, dict or object from `bayesdr.priors`, optional
         The prior on γ. By default: stacking for `Stack`, the horseshoe for `SVD`, else Student-t.
     intercept_prior, covariate_prior : the same forms, optional
@@ -197,7 +198,11 @@ class BayesDR(TransformerMixin, BaseEstimator):
             recipe.fit(study, target, held_out[k] if held_out else None, rough)
             for k, target in enumerate(study.targets)
         ]
-        self._adopt(study.encoding, fits, study.data)
+        encoding = study.encoding
+        if not rough:
+            scores = fits[0].posterior.thin(SCORE_DRAWS).eta(fits[0].trained().inputs).mean(axis=0)
+            encoding = replace(encoding, response=encoding.response.with_scores(scores))
+        self._adopt(encoding, fits, study.data)
         for problem in [] if rough else self.problems():
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self
@@ -365,7 +370,7 @@ class BayesDR(TransformerMixin, BaseEstimator):
     def signal_test(self, n_permutations: int | None = None) -> Any:
         """Do the genes predict y, beyond any covariates?
 
-        y is permuted through the cross-fitted reduction, by default up to 199 times.
+        y is permuted, by default 199 times. A design that allows no more gets the exact test.
 
         Returns
         -------

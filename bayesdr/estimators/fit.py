@@ -1,8 +1,10 @@
 """The fitted pipeline for one response, on arrays: reduction, terms, GLM, and half-samples."""
 
 from dataclasses import dataclass, field
+from math import ceil
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from bayesdr._util.arrays import Array, product
 from bayesdr._util.tasks import progress, run_tasks
@@ -18,7 +20,7 @@ from bayesdr.reduction.signal import SignalTest, signal_test
 from bayesdr.samples.splits import halves
 from bayesdr.samples.target import Target
 
-HALVES_PER_TASK = 50
+USUAL_PERMUTATIONS = 199
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +106,16 @@ class Fit:
         """The reduction redone on half-samples."""
         if self.resamples is not None:
             return self.resamples
-        learner, target = self._learner()
-        with short_calls(len(target)):
-            learner.fit(target)
+        data = self.trained()
+        target = reduction_target(data.target, self.reduction, self.posterior.family.per_class)
+        learner = self.reduction.copy_for_refit().learner(data.X, target.covariates, data.blocks)
         subsets = halves(target, self.n_resamples, np.random.default_rng([self.seed, 1]))
         mixes = np.array([self.mix(gamma) for gamma in self.paired_draws()])
         n, width = len(subsets), mixes.shape[2 if self.combined else 1]
         directions = np.empty((len(self.sd), n, width), dtype=np.float32)
         adjustment = np.empty((target.design.shape[1], n, width))
-        batches = [slice(start, start + HALVES_PER_TASK) for start in range(0, n, HALVES_PER_TASK)]
+        size = 2 * ceil(n / 2 / effective_n_jobs(n_jobs))  # complementary halves stay together
+        batches = [slice(start, start + size) for start in range(0, n, size)]
         tasks = [(subsets[each], list(mixes[each]) if self.combined else None) for each in batches]
         results = run_tasks(_refit, (learner, target), tasks, n_jobs, "Half-samples")
         with short_calls(len(target)):
@@ -135,18 +138,12 @@ class Fit:
     def signal_test(self, n_permutations: int | None, n_jobs: int | None) -> SignalTest:
         """With no count given: the last result, or else up to 199 permutations."""
         if self.signal is None or n_permutations is not None:
-            count = 199 if n_permutations is None else n_permutations
-            learner, target = self._learner()
-            with short_calls(len(target)):
-                self.signal = signal_test(learner, target, count, self.seed, n_jobs)
+            count = USUAL_PERMUTATIONS if n_permutations is None else n_permutations
+            data = self.trained()
+            self.signal = signal_test(
+                data.X, data.target, count, self.seed, n_jobs, data.blocks, self.terms.degree
+            )
         return self.signal
-
-    def _learner(self) -> tuple[Learner, Target]:
-        data = self.trained()
-        target = reduction_target(data.target, self.reduction, self.posterior.family.per_class)
-        return self.reduction.copy_for_refit().learner(
-            data.X, target.covariates, data.blocks
-        ), target
 
 
 def reduction_target(target: Target, reduction: Reduction, per_class: bool) -> Target:
@@ -162,7 +159,9 @@ def _refit(
     subsets, mixes = task
     directions, adjustments = [], []
     anchor = learner.X[:1]
-    for projection in progress(learner.refit(target, subsets, mixes), "Half-samples", len(subsets)):
+    for projection in progress(
+        learner.resample(target, subsets, mixes), "Half-samples", len(subsets)
+    ):
         directions.append(projection.directions.astype(np.float32))
         adjustments.append(projection.adjustment.copy())
         adjustments[-1][0] += product(anchor, directions[-1] - projection.directions)[0]

@@ -96,8 +96,7 @@ def methods(model: BayesDR, validation: str, prob: float, fdr: float) -> str:
     ]
     if model.uses_genes:
         sentences += [
-            "Signal was tested by permuting the response through a fast, cross-fitted stand-in for "
-            "the reduction, in a sequential Monte Carlo test at the 5% level.",
+            "Signal was tested by permuting the response, at the 5% level.",
             "A gene's relevance is the squared length of its standardised axis projected on the "
             "model's subspace; intervals for relevance and rank come from redoing the reduction on "
             f"{settings.n_resamples} half-samples, each paired with a posterior draw.",

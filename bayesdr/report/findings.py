@@ -7,25 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesdr._util.text import cell, counted, fixed, percent, plain, rounded
+from bayesdr._util.text import cell, counted, percent, plain, rounded
 from bayesdr.estimators.base import BayesDR
-from bayesdr.estimators.fit import Fit
-from bayesdr.evaluation import CrossValidation
-from bayesdr.evaluation.comparison import LEVEL
-from bayesdr.report.responses import fit_of, gene_descriptions, rows_of
-
-METRICS = {
-    "error_rate": "Error rate",
-    "balanced_error": "Balanced error",
-    "auc": "AUC",
-    "brier": "Brier score",
-    "calibration_error": "Calibration error",
-    "r2": "R²",
-    "rmse": "Root mean squared error",
-    "coverage": "Coverage of {prob} intervals",
-    "concordance": "Concordance",
-    "log_loss": "Log loss",
-}
+from bayesdr.estimators.fit import USUAL_PERMUTATIONS, Fit
+from bayesdr.evaluation import CrossValidation, block_contributions, has_block_contributions
+from bayesdr.evaluation.verdict import LEVEL
+from bayesdr.report.responses import gene_descriptions, rows_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +27,9 @@ class Findings:
     annotation: Any
 
     @classmethod
-    def of(cls, model: BayesDR, *settings: Any) -> list["Findings"]:
-        """One for each response; `settings` are the fields from `validation` on."""
-        return [cls(model, name, *settings) for name in model.encoding_.response.names]
+    def each(cls, model: BayesDR, validation: Any, **options: Any) -> list["Findings"]:
+        """One for each response; `options` are the fields from `prob` on."""
+        return [cls(model, name, validation, **options) for name in model.encoding_.response.names]
 
     @property
     def position(self) -> int:
@@ -50,7 +37,9 @@ class Findings:
 
     @property
     def fit(self) -> Fit:
-        return fit_of(self.model, self.response)
+        return self.model.fits_[self.position]
+
+    # Is there signal?
 
     @cached_property
     def pvalue(self) -> float | None:
@@ -60,7 +49,7 @@ class Findings:
         count, test = len(self.model.fits_), self.fit.signal_test(None, self.model.n_jobs)
         unbeaten = test.pvalue * (test.n_permutations + 1) < 1.001
         if unbeaten and count * test.pvalue > LEVEL and self.fit.training is not None:
-            test = self.fit.signal_test(max(40 * count, 199), self.model.n_jobs)
+            test = self.fit.signal_test(max(40 * count, USUAL_PERMUTATIONS), self.model.n_jobs)
         return min(count * test.pvalue, 1.0)
 
     @property
@@ -68,115 +57,147 @@ class Findings:
         return self.pvalue is not None and self.pvalue <= LEVEL
 
     @property
+    def is_too_small(self) -> bool:
+        """Whether the design allows so few permutations that no data could pass the test."""
+        test = None if self.pvalue is None else self.fit.signal
+        if test is None or test.n_permutations >= USUAL_PERMUTATIONS:
+            return False
+        return len(self.model.fits_) * test.least_pvalue > LEVEL
+
+    @property
+    def verdict(self) -> str:
+        if self.pvalue is None:
+            return "Not tested"
+        return (
+            "Yes" if self.has_signal else "Too small to test" if self.is_too_small else "None found"
+        )
+
+    @property
     def signal(self) -> str:
         if self.pvalue is None or self.fit.signal is None:
             return "This model uses no genes, so they were not tested."
         test, count = self.fit.signal, len(self.model.fits_)
-        beyond = " beyond the covariates" * bool(self.model.encoding_.covariates)
-        evidence = (
-            f"p = {self.pvalue:.2g} from {counted(test.n_permutations, 'permutation')}"
-            + f", corrected for {count} responses" * (count > 1)
-        )
-        name = plain(self.response)
+        aim = plain(self.response)
+        if self.model.encoding_.covariates:
+            aim += " beyond the covariates"
+        evidence = f"p = {self.pvalue:.2g} from {counted(test.n_permutations, 'permutation')}"
+        if count > 1:
+            evidence += f", corrected for {count} responses"
         if self.has_signal:
-            return f"Signal was found: the genes predict {name}{beyond} ({evidence})."
+            return f"Signal was found: the genes predict {aim} ({evidence})."
+        if self.is_too_small:
+            return (
+                "There are too few independent samples for the signal test: however clear the "
+                f"data, this design allows no p below {min(count * test.least_pvalue, 1):.2g} "
+                f"({evidence}). Single genes are judged by their own noise, which needs fewer."
+            )
         return (
-            f"No signal was found: the genes do not predict {name}{beyond} clearly better than "
-            f"chance ({evidence}). Any ranking of the genes may be noise, so none is shown."
+            f"No signal was found: the genes do not predict {aim} clearly better than chance "
+            f"({evidence}). The model's ranking of the genes may be noise, so it is not shown."
         )
 
+    # How well does it predict?
+
     @cached_property
-    def metrics(self) -> pd.DataFrame:
+    def result(self) -> Any:
         assert self.validation is not None
-        return rows_of(self.validation.metrics, self.response)
+        return self.validation.of_response(self.response)
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        return self.result.metrics
 
     @property
     def performance(self) -> str:
-        """How well the model predicts, in a sentence or two."""
-        assert self.validation is not None
-        ours, base = self.metrics["estimate"], self.metrics["base_rate"]
-        rows = rows_of(self.validation.predictions, self.response)
-        n = len(rows) / rows["repeat"].nunique()
-        return self.model.encoding_.response.performance(ours, base, n)
-
-    @property
-    def performance_table(self) -> pd.DataFrame:
-        assert self.validation is not None and self.validation.base is not None
-        names = {k: v.format(prob=percent(self.validation.prob)) for k, v in METRICS.items()}
-        table = self.metrics.loc[[key for key in names if key in self.metrics.index]].rename(names)
-        errors, base = self.validation.class_errors, self.validation.base.class_errors
-        if errors is not None and base is not None:
-            errors = errors.assign(base_rate=base["estimate"]).rename(
-                lambda h: f"Error in class {h}"
-            )
-            table = pd.concat([table[:2], errors, table[2:]])
-        columns = {"estimate": "model", "se": "standard error", "base_rate": "base rate"}
-        return table[list(columns)].rename(columns=columns).rename_axis("measure")
-
-    @property
-    def performance_text(self) -> pd.DataFrame:
-        """The same table for reading. Only the root mean squared error has a unit."""
-        table = self.performance_table
-        texts = table.map(fixed, decimals=3)
-        if METRICS["rmse"] in table.index:
-            texts.loc[METRICS["rmse"]] = table.loc[METRICS["rmse"]].map(cell)
-        return texts
+        """How well the model predicts, in a sentence."""
+        rows, metrics = self.result.predictions, self.metrics
+        n_samples = len(rows) / rows["repeat"].nunique()
+        response = self.model.encoding_.response
+        return response.performance(metrics["estimate"], metrics["base_rate"], n_samples)
 
     @property
     def weights(self) -> str | None:
         """What the term weights say, where there are weights and signal to speak of."""
         reduction: Any = self.fit.reduction
-        if not (self.has_signal and reduction.stacked and "weight" in self.fit.posterior.draws):
+        has_weights = "weight" in self.fit.posterior.draws and hasattr(
+            reduction, "describe_weights"
+        )
+        if not (self.has_signal and has_weights):
             return None
         return reduction.describe_weights(self.fit.posterior.flat("weight").mean(axis=0))
 
     @cached_property
+    def blocks(self) -> pd.DataFrame | None:
+        """With several omics, what each block adds."""
+        if not has_block_contributions(self.model):
+            return None
+        return rows_of(block_contributions(self.model, self.prob), self.response)
+
+    # Which genes?
+
+    @cached_property
     def gene_scores(self) -> pd.DataFrame:
-        return rows_of(self.model.gene_scores(self.prob, self.fdr), self.response)
+        """Every gene, the selected ones first, and of those the clear and large effects."""
+        return self.model._gene_scores()[self.position].table(self.prob, self.fdr, order="effect")
 
-    def top_genes(self, top: int) -> pd.DataFrame:
-        """The head of `gene_scores`, with a `description` column if there is an annotation."""
-        described = gene_descriptions(self.annotation, self.gene_scores.index)
-        table = self.gene_scores.head(top)
-        return table if described is None else table.assign(description=described.to_numpy()[:top])
+    @property
+    def n_selected(self) -> int:
+        return int(self.gene_scores["selected"].sum()) if self.model.uses_genes else 0
 
-    def gene_table(self, top: int, names: list[str]) -> pd.DataFrame:
-        """Some columns of `top_genes` for reading, each followed by its interval."""
-        genes, columns = self.top_genes(top), []
+    @property
+    def shows_genes(self) -> bool:
+        return self.has_signal or self.n_selected > 0
+
+    def differing_genes(self, top: int) -> pd.DataFrame:
+        return self._described(self.gene_scores.head(min(top, self.n_selected)))
+
+    def used_genes(self, top: int) -> pd.DataFrame:
+        table = self.gene_scores
+        return self._described(table[table["relevance"] > 0].nlargest(top, "relevance"))
+
+    def _described(self, genes: pd.DataFrame) -> pd.DataFrame:
+        """With a `description` column, if there is an annotation."""
+        if self._descriptions is None:
+            return genes
+        return genes.assign(description=self._descriptions[genes.index].to_numpy())
+
+    @cached_property
+    def _descriptions(self) -> pd.Series | None:
+        return gene_descriptions(self.model, self.annotation)
+
+    def readable(self, genes: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+        """Some columns of a list of genes as text, each followed by its interval."""
         genes = genes.assign(
-            p_top=genes["p_top"].map("{:.2f}".format),
-            lfsr=genes["lfsr"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
+            p_top=genes["p_top"].map("{:.2f}".format), lfsr=genes["lfsr"].map(small_probability)
         )
-        many = len(self.model.encoding_.response.contrasts()) > 1
-        for name in [*names, *["contrast"] * many, *genes.columns.intersection(["description"])]:
-            if f"{name}_lower" not in genes:
-                columns.append(genes[name].rename("P(top 50)" if name == "p_top" else name))
-                continue
-            trio = genes[[name, f"{name}_lower", f"{name}_upper"]]
-            texts = trio.map(cell) if name == "rank" else rounded(trio)
-            value, lower, upper = (column for _, column in texts.items())
-            columns += [value, ("(" + lower + ", " + upper + ")").rename("")]
-        return pd.concat(columns, axis=1)
+        if "effect" in names and len(self.model.encoding_.response.contrasts()) > 1:
+            names = [*names, "contrast"]
+        extras = ["heterogeneity"] if "effect" in names else []
+        extras = [name for name in [*extras, "block", "description"] if name in genes]
+        return with_intervals(genes, names + extras).rename(columns={"p_top": "P(top 50)"})
 
     @property
     def selection(self) -> str:
-        selected = self.gene_scores["selected"]
-        if not selected.any():
+        rate = f"at a {percent(self.fdr)} false sign rate"
+        if not self.n_selected:
             return (
                 "The genes predict together, but no single gene's effect is sure enough to be "
-                f"selected at a {percent(self.fdr)} false sign rate."
+                f"selected {rate}."
             )
         link = self.model.encoding_.response.gene_link(self.position)
-        return (
-            f"Genes that {link}: {selected.sum():,} of {len(selected):,} are selected at a "
-            f"{percent(self.fdr)} false sign rate."
-        )
+        count = f"{self.n_selected:,} of {len(self.gene_scores):,}"
+        text = f"Genes that {link}: {count} are selected {rate}."
+        if self.has_signal or self.is_too_small:
+            return text
+        return f"{text} With no signal overall, take them as leads only."
 
     @property
     def effect_meaning(self) -> str:
         encoding = self.model.encoding_
-        unit = encoding.preparation.unit
-        return f"The effect is {encoding.response.effect_meaning(self.position, unit)}."
+        if label := self.fit.gene_effects().label:
+            return f"The effect is the change {label}, in {encoding.preparation.unit}."
+        meaning = encoding.response.effect_meaning(self.position, encoding.preparation.unit)
+        return f"The effect is {meaning}."
 
     @property
     def convergence(self) -> list[str]:
@@ -189,6 +210,24 @@ class Findings:
             f"draw diverged, and the {posterior.stats['diverging'].size:,} draws are worth at "
             f"least {min(found['min_ess_bulk'], found['min_ess_tail']):,.0f} independent ones."
         ]
+
+
+def small_probability(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def with_intervals(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The named columns. One that has an interval is followed by it, under an empty heading."""
+    columns = []
+    for name in names:
+        if f"{name}_lower" not in table:
+            columns.append(table[name])
+            continue
+        trio = table[[name, f"{name}_lower", f"{name}_upper"]]
+        texts = trio.map(cell) if name == "rank" else rounded(trio)
+        value, lower, upper = (column for _, column in texts.items())
+        columns += [value, ("(" + lower + ", " + upper + ")").rename("")]
+    return pd.concat(columns, axis=1)
 
 
 def check_validation(model: BayesDR, validation: Any) -> None:

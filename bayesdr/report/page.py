@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
@@ -13,24 +13,22 @@ from bayesdr._util.text import clipped, joined, percent, plain, rounded, shorten
 from bayesdr._util.writing import replacing
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation import CrossValidation, cross_validate, loo
-from bayesdr.report import description, figures
-from bayesdr.report.findings import Findings, check_validation
+from bayesdr.report import description, figures, quality
+from bayesdr.report.findings import Findings, check_validation, small_probability, with_intervals
 from bayesdr.report.markup import render
-from bayesdr.report.responses import coefficient_table
-from bayesdr.report.tables import AS_TEXT
+from bayesdr.report.parts import confusion_text, downloads
+from bayesdr.report.responses import coefficient_table, rows_of
+from bayesdr.report.validation_tables import blocks_table, metrics_table, readable_tables
 
-if TYPE_CHECKING:
-    from bayesdr.evaluation.signature import Signature
-
-DOWNLOADS = {".csv": "CSV", ".md": "Markdown", ".tex": "LaTeX"}
 PARAMETERS = {
     "intercept": "intercept",
     "gamma": "γ",
     "tau": "τ, the terms' total effect",
     "beta": "covariate",
 }
-MOST_CONFUSED = 16
-CONFUSION_LETTERS = 70
+#: Variables that a figure shows, or that only serve others.
+UNLISTED = ("weight", "global_scale", "log_hazard")
+MOST_ENTRIES = 200
 
 
 def write_report(
@@ -43,19 +41,29 @@ def write_report(
     prob: float = 0.9,
     fdr: float = 0.1,
     annotation: pd.DataFrame | pd.Series | None = None,
-    signature: "Signature | None" = None,
+    sets: Any = None,
+    signature: Any = None,
     title: str | None = None,
 ) -> Path:
-    """Write the report of a fitted model, and return its path.
+    """Write the report of a fitted model.
 
     Parameters
     ----------
     validation : what `cross_validate` returned for this model, if it is at hand.
     cv : as in `cross_validate`, which is run when there is no `validation`.
-    top : how many genes the table lists. The plots show at most 40.
+    top : how many genes and sets the tables list. The plots show at most 40.
     prob, fdr, annotation : as in `gene_scores`.
+    sets : gene sets as `set_scores` takes them, or its result, to add their section.
     signature : what `model.signature()` returned, to add its curve and panel.
     title : the page's heading.
+
+    Returns
+    -------
+    The path.
+
+    Examples
+    --------
+    >>> model.report("report.html", sets="hallmark.gmt")
     """
     model.training_data()
     check_probability(prob)
@@ -63,9 +71,11 @@ def write_report(
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}.")
     with replacing(path) as partial:
-        validation = validate(model, cv, prob) if validation is None else validation
+        if not isinstance(sets, pd.DataFrame | None):
+            sets = model.set_scores(sets, annotation, prob, fdr)
+        validation = cross_validated(model, cv, prob) if validation is None else validation
         check_validation(model, validation)
-        everything = Findings.of(model, validation, prob, fdr, annotation)
+        everything = Findings.each(model, validation, prob=prob, fdr=fdr, annotation=annotation)
         page = render(
             "report.html",
             title=plain(title or _title(model)),
@@ -74,96 +84,106 @@ def write_report(
             interval=percent(prob),
             validation=validation,
             study=description.study(model),
+            cautions=[plain(line) for line in model.training_data().reading.warnings],
             pipeline=description.pipeline(model),
             methods=plain(description.methods(model, validation.method, prob, fdr)),
             adjusted=bool(model.encoding_.covariates),
-            parts=[_part(found, top, signature) for found in everything],
+            parts=[_part(found, top, signature, sets) for found in everything],
         )
         partial.write_text(page, encoding="utf-8")
     return Path(path).expanduser()
 
 
-def validate(model: BayesDR, cv: Any, prob: float) -> CrossValidation:
+def cross_validated(model: BayesDR, cv: Any, prob: float) -> CrossValidation:
     """Cross-validate a fitted model's whole pipeline on its own training data."""
     if model.fits_[0].preselected:
         return loo(model, prob)  # its terms come from folds that chose the genes anew
-    settings = model.settings_
+    settings, data = model.settings_, model.training_data()
     seed = settings.random_state if isinstance(settings.random_state, int) else 0
-    data = model.training_data()
     return cross_validate(
         clone(settings), data, data.y, cv, prob=prob, n_jobs=model.n_jobs, random_state=seed
     )
 
 
 def _title(model: BayesDR) -> str:
-    response = model.encoding_.response
-    source = "gene expression" if model.uses_genes else "no genes"
-    return f"Predicting {joined(response.names, 4)} from {source}"
+    preparation = model.encoding_.preparation
+    source = "gene expression" if preparation.blocks is None else joined(preparation.block_names)
+    names = joined(model.encoding_.response.names, 4)
+    return f"Predicting {names} from {source if model.uses_genes else 'no genes'}"
 
 
-def _part(found: Findings, top: int, signature: "Signature | None") -> dict[str, Any]:
+def _part(found: Findings, top: int, signature: Any, sets: pd.DataFrame | None) -> dict[str, Any]:
     """Everything that the page says about one response."""
-    parameters = _parameters(found)
-    part = {
+    parameters, tables = _parameters(found), readable_tables(found.result)
+    if found.blocks is not None:
+        tables.append(blocks_table(found.blocks))
+    return {
         "found": found,
         "name": plain(found.response),
         "score": found.model.encoding_.response.score(found.metrics["estimate"]),
-        "confusion": _confusion(found),
-        "parameters": rounded(parameters),
+        "metrics": metrics_table(found.result),
+        "confusion": confusion_text(found.result.confusion),
+        "tables": tables,
         "prediction_figures": figures.prediction(found),
+        "differing": _differing(found, top) if found.n_selected else None,
+        "used": _used(found, top, signature) if found.has_signal else None,
+        "sets": None if sets is None else _sets(found, sets, top),
+        "quality": [plain(line) for line in quality.findings(found.model, found.response)],
+        "quality_figures": figures.samples(found),
         "model_figures": figures.fitted(found),
-        "downloads": {
-            "performance": _downloads(found.performance_table),
-            "parameters": _downloads(parameters),
-        },
-    }
-    if not found.has_signal:
-        return part
-    genes, columns = found.top_genes(top), ["rank", "p_top", "relevance", "effect", "lfsr"]
-    part["downloads"]["genes"] = _downloads(genes)
-    return part | {
-        "leaders": joined(map(_named, genes.index[:3], genes.get("description", [""] * 3))),
-        "selected": f"{found.gene_scores['selected'].sum():,}",
-        "genes": found.gene_table(top, [*columns, "selected"]),
-        "gene_figures": figures.genes(found, top, signature),
+        "parameters": rounded(parameters),
+        "parameter_downloads": downloads(parameters),
     }
 
 
-def _confusion(found: Findings) -> pd.DataFrame | None:
-    """The counts of calls. Classes are numbered where their names would not fit across a page."""
-    table = found.validation.confusion if found.validation else None
-    if table is None or len(table) > MOST_CONFUSED:
-        return None
-    called = [f"called {level}" for level in table.columns]
-    if len("".join(called)) <= CONFUSION_LETTERS:
-        return table.set_axis(called, axis=1)
-    numbered = [f"{k}. {shortened(level, 30)}" for k, level in enumerate(table.index, 1)]
-    table = table.set_axis(["called 1", *range(2, len(table) + 1)], axis=1)
-    return table.set_axis(pd.Index(numbered, name="observed"))
+def _differing(found: Findings, top: int) -> dict[str, Any]:
+    genes = found.differing_genes(top)
+    return _gene_list(genes, found.readable(genes, ["effect", "lfsr", "rank"])) | {
+        "figures": figures.differing_genes(found, top)
+    }
 
 
-def _named(gene: Any, text: str) -> str:
-    return shortened(gene, 30) + f" ({clipped(text, 17)})" * bool(text)
+def _used(found: Findings, top: int, signature: Any) -> dict[str, Any]:
+    genes = found.used_genes(top)
+    text = found.readable(genes, ["rank", "p_top", "relevance", "coefficient", "selected"])
+    return _gene_list(genes, text) | {"figures": figures.used_genes(found, top, signature)}
+
+
+def _gene_list(genes: pd.DataFrame, text: pd.DataFrame) -> dict[str, Any]:
+    notes = genes.get("description", [""] * len(genes))
+    leaders = [
+        f"{shortened(gene, 30)} ({clipped(note, 17)})" if note else shortened(gene, 30)
+        for gene, note in zip(genes.index, notes, strict=True)
+    ]
+    return {"text": text, "downloads": downloads(genes), "leaders": joined(leaders[:3])}
+
+
+def _sets(found: Findings, sets: pd.DataFrame, top: int) -> dict[str, Any]:
+    table = rows_of(sets, found.response)
+    shown = table.head(top).assign(lfsr=lambda rows: rows["lfsr"].map(small_probability))
+    names = ["size", "effect", "lfsr", "selected", "relevance"]
+    if table["contrast"].nunique() > 1:
+        names.append("contrast")
+    shown["relevance"] = shown["relevance"].map("{:.1%}".format)
+    return {
+        "matched": plain(sets.attrs.get("matched", "")),
+        "selection": f"{table['selected'].sum():,} of {len(table):,}",
+        "text": with_intervals(shown, [*names, "leading_genes"]),
+        "downloads": downloads(table.head(top)),
+        "figures": figures.gene_sets(found, sets, top),
+    }
 
 
 def _parameters(found: Findings) -> pd.DataFrame:
-    """The GLM's coefficients. Without signal, those of the genes' terms are no finding."""
-    tables = []
-    for variable, name in (PARAMETERS | found.fit.posterior.family.reported).items():
-        draws = found.fit.posterior.draws.get(variable)
-        if (
-            draws is not None
-            and draws.size
-            and (found.has_signal or variable not in ("gamma", "tau"))
-        ):
+    """The GLM's variables. Without signal, those of the genes' terms are no finding."""
+    posterior, tables = found.fit.posterior, []
+    titles = PARAMETERS | posterior.family.reported
+    hidden = UNLISTED if found.has_signal else (*UNLISTED, "gamma", "tau")
+    for variable in dict.fromkeys([*titles, *posterior.draws]):
+        if variable not in posterior.draws or variable in hidden or variable.endswith("_raw"):
+            continue
+        if 0 < posterior.flat(variable)[0].size <= MOST_ENTRIES:
             table = coefficient_table(found.model, variable, found.prob, found.response)
+            name = titles.get(variable, variable.replace("_", " "))
             tables.append(table.set_axis([f"{name}: {x}" if x else name for x in table.index]))
     return pd.concat(tables).rename_axis("parameter")
-
-
-def _downloads(table: pd.DataFrame) -> list[tuple[str, str, str]]:
-    """For each format: its name, its ending, and the table as an address."""
-    return [
-        (name, ending, figures.data_address(AS_TEXT[ending](table).encode(), "text/plain"))
-        for ending, name in DOWNLOADS.items()
-    ]

@@ -1,40 +1,31 @@
 """One response of a model that may have several."""
 
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from bayesdr._util.intervals import interval
 from bayesdr._util.spelling import listed
 from bayesdr.estimators import inference
-from bayesdr.genes.table import annotated
-
-if TYPE_CHECKING:
-    from bayesdr.estimators.base import BayesDR
-    from bayesdr.estimators.fit import Fit
+from bayesdr.estimators.base import BayesDR
+from bayesdr.estimators.fit import Fit
+from bayesdr.genes.annotation import annotated
 
 
-def position(names: list[str], response: str | None) -> int:
-    if response is None and len(names) == 1:
-        return 0
-    if response not in names:
-        raise ValueError(f"response must be one of {listed(names, 20)}.")
-    return names.index(response)
-
-
-def fit_of(model: "BayesDR", response: str | None) -> "Fit":
-    check_is_fitted(model)
-    return model.fits_[position(model.encoding_.response.names, response)]
+def fit_of(model: BayesDR, response: str | None) -> Fit:
+    fitted = model._fitted
+    return fitted.fits[fitted.position(response)]
 
 
 def rows_of(table: pd.DataFrame, response: str | None) -> pd.DataFrame:
     """One response's part of a table that has a `response` level when there are several."""
     if "response" not in table.index.names:
         return table
-    names = table.index.unique("response").tolist()
-    return table.xs(names[position(names, response)], level="response")
+    names = table.index.unique("response")
+    if response not in names:
+        raise ValueError(f"response must be one of {listed(names, 20)}.")
+    return table.xs(response, level="response")
 
 
 def describing_columns(table: pd.DataFrame) -> list[Any]:
@@ -44,17 +35,21 @@ def describing_columns(table: pd.DataFrame) -> list[Any]:
     return list(dict.fromkeys(c for word in words for c in texts if word in str(c).lower()))
 
 
-def gene_descriptions(annotation: Any, genes: pd.Index) -> pd.Series | None:
+def gene_descriptions(model: BayesDR, annotation: Any) -> pd.Series | None:
     """A symbol or description for each gene, or else the annotation's first column of text."""
     if annotation is None:
         return None
-    notes = annotated(pd.DataFrame(index=genes.rename("gene")), annotation)
+    preparation = model.encoding_.preparation
+    genes = pd.DataFrame(index=preparation.genes)
+    if preparation.blocks is not None:
+        genes["block"] = preparation.blocks
+    notes = annotated(genes, annotation).iloc[:, genes.shape[1] :]
     columns = describing_columns(notes) or list(notes.select_dtypes(exclude=["number", "bool"]))
     return notes[columns[0]].astype(object).fillna("").astype(str) if columns else None
 
 
 def coefficient_table(
-    model: "BayesDR", variable: str, prob: float, response: str | None
+    model: BayesDR, variable: str, prob: float, response: str | None
 ) -> pd.DataFrame:
     """The posterior mean and interval of each entry of one of the GLM's variables."""
     fit = fit_of(model, response)

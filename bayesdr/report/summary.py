@@ -14,6 +14,7 @@ from bayesdr.report import description
 from bayesdr.report.findings import Findings, check_validation
 from bayesdr.report.markup import render
 from bayesdr.report.tables import as_text
+from bayesdr.report.validation_tables import blocks_table, metrics_table
 
 WIDTH = 100
 
@@ -49,6 +50,14 @@ def summary(
     top : how many genes to list.
     prob, fdr, annotation : as in `gene_scores`.
     validation : the result of `cross_validate`, to show in place of the quick leave-one-out.
+
+    Returns
+    -------
+    Text, which a notebook shows as HTML.
+
+    Examples
+    --------
+    >>> print(model.summary(top=5))
     """
     check_is_fitted(model)
     check_probability(prob)
@@ -64,8 +73,8 @@ def summary(
     sections: list[Section] = [
         ("What was fitted", [*description.study(model), description.pipeline(model)])
     ]
-    for found in Findings.of(model, validation, prob, fdr, annotation):
-        prefix = f"{plain(found.response)}: " * (len(model.fits_) > 1)
+    for found in Findings.each(model, validation, prob=prob, fdr=fdr, annotation=annotation):
+        prefix = f"{plain(found.response)}: " if len(model.fits_) > 1 else ""
         sections += [(prefix + heading, parts) for heading, parts in _sections(found, top)]
     text = Summary(_as_text(title, sections))
     text.html = render("summary.html", title=title, sections=sections)
@@ -76,12 +85,20 @@ def _sections(found: Findings, top: int) -> list[Section]:
     sections: list[Section] = [("Is there signal?", [found.signal]), _performance(found)]
     if weights := found.weights:
         sections.append(("What do the term weights say?", [weights]))
+    if found.blocks is not None:
+        table = blocks_table(found.blocks)
+        sections.append(("What does each block add?", [table.caption, table.text]))
+    intervals = f"with {percent(found.prob)} intervals"
+    if found.shows_genes and top:
+        parts: list[str | pd.DataFrame] = [found.selection]
+        if found.n_selected:
+            lead = f"{found.selection} These are the clearest, {intervals}. {found.effect_meaning}"
+            parts = [lead, _genes(found, found.differing_genes(top), ["effect", "lfsr"])]
+        sections.append(("Which genes differ?", parts))
     if found.has_signal and top:
-        lead = (
-            f"{found.selection} Those below are the ones that the model leans on most, with "
-            f"{percent(found.prob)} intervals. {found.effect_meaning}"
-        )
-        sections.append(("Which genes?", [lead, _genes(found, top)]))
+        lead = f"It leans most on these, {intervals}. A gene can help without differing itself."
+        genes = _genes(found, found.used_genes(top), ["rank", "selected"])
+        sections.append(("Which genes does the model use?", [lead, genes]))
     return [*sections, ("Can the draws be trusted?", [*found.convergence])]
 
 
@@ -89,19 +106,19 @@ def _performance(found: Findings) -> Section:
     heading = "How well does it predict unseen samples?"
     if found.validation is None:
         return heading, ["The model was saved for prediction only, without the samples to tell."]
-    table = found.performance_text.drop(index="Calibration error", errors="ignore")
+    table = metrics_table(found.result).text
     if found.validation.method == APPARENT:
         caution = (
             "These figures are apparent: the model has seen these samples, so they flatter it. "
             "Use cross_validate for honest ones."
         )
-        table = table.rename(columns={"model": APPARENT}).drop(columns="standard error")
+        table = table.rename(columns={"model": APPARENT}).drop(columns="")
         return "How well does it fit its own samples?", [f"{caution} {found.performance}", table]
     return heading, [f"{found.performance} The method is {found.validation.method}.", table]
 
 
-def _genes(found: Findings, top: int) -> pd.DataFrame:
-    table = found.gene_table(top, ["rank", "effect", "selected"])
+def _genes(found: Findings, genes: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    table = found.readable(genes, names)
     if "description" in table:
         table["description"] = [clipped(text, 36) for text in table["description"]]
     return table.rename(index=lambda gene: shortened(gene, 40))

@@ -8,17 +8,22 @@ from bayesdr.report.plots.choice import comparison, signature
 from bayesdr.report.plots.genes import gene_forest, gene_ranks, heatmap
 from bayesdr.report.plots.model import eigenvalues, terms, weights
 from bayesdr.report.plots.performance import calibration, predicted, risk_groups, roc
+from bayesdr.report.plots.quality import quality
 from bayesdr.report.plots.samples import probabilities, survival_curves
+from bayesdr.report.plots.validation import cohorts, decision_curve
 
 __all__ = [
     "calibration",
+    "cohorts",
     "comparison",
+    "decision_curve",
     "eigenvalues",
     "gene_forest",
     "gene_ranks",
     "heatmap",
     "predicted",
     "probabilities",
+    "quality",
     "risk_groups",
     "roc",
     "signature",

@@ -36,7 +36,7 @@ def _top(
     if not 1 <= top <= MOST_ROWS:
         raise ValueError(f"top must be between 1 and {MOST_ROWS}, not {top}.")
     table = rows_of(model.gene_scores(prob), response)
-    described = gene_descriptions(annotation, table.index)
+    described = gene_descriptions(model, annotation)
     table = table.head(top)
     names = [label(gene, 28) for gene in table.index]
     for row, text in enumerate([] if described is None else described.iloc[:top]):

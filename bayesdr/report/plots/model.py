@@ -11,7 +11,7 @@ from bayesdr._util.intervals import interval
 from bayesdr._util.linalg import regress_out
 from bayesdr._util.tasks import progress
 from bayesdr._util.text import percent
-from bayesdr.reduction.discriminant import Canonical
+from bayesdr.reduction import Canonical
 from bayesdr.report.plots.forest import forest
 from bayesdr.report.plots.style import (
     BLUE,
