@@ -1,11 +1,13 @@
 """A site's slope and offset, from class probabilities or from labels.
 
 The parameters θ are the log of the slope on the genes' part of η, then an offset for each of its
-columns. The likelihood is the model's own family, so this serves every kind of response.
+columns, then any tilt (see `Site`). The likelihood is the model's own family, so this serves every
+kind of response.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,8 +15,9 @@ from scipy.special import logsumexp, ndtri
 
 from bayesdr._util.arrays import Array
 from bayesdr.cohorts.class_mix import Guesses
+from bayesdr.estimators.prediction import posterior_at
 from bayesdr.estimators.profiling import at_mean
-from bayesdr.estimators.site import Site
+from bayesdr.estimators.site import Site, Tilted
 from bayesdr.glm import Posterior
 from bayesdr.samples.target import Target
 
@@ -41,12 +44,22 @@ class Scores:
 
     def eta(self, theta: Array) -> Array:
         """η for each row of θ, in the shape of as many draws."""
-        eta = self.rest + np.exp(theta[:, :1, None]) * self.genes + theta[:, None, 1:]
+        offsets = theta[:, None, 1 : 1 + self.genes.shape[1]]
+        eta = self.rest + np.exp(theta[:, :1, None]) * self.genes + offsets
         return eta if self.posterior.family.per_class else eta[..., 0]
 
     def log_proba(self, theta: Array) -> Array:
+        """The log class probabilities for each row of θ."""
         posterior = at_mean(self.posterior, len(theta))
-        return posterior.family.log_proba(self.eta(theta), posterior.values)  # type: ignore[attr-defined]
+        family: Any = posterior.family
+        if (tilts := theta[:, None, 1 + self.genes.shape[1] :]).size:
+            family = Tilted(family, tilts)
+        return family.log_proba(self.eta(theta), posterior.values)
+
+    def probabilities(self, site: Site) -> Array:
+        """Samples × classes, at this site."""
+        theta = np.concatenate([[np.log(site.slope)], site.offset, site.tilt])
+        return np.exp(self.log_proba(theta[None])[0])
 
 
 def matched_to(scores: Scores, wanted: Array, fixed_slope: bool = False) -> tuple[Array, Array]:
@@ -55,7 +68,7 @@ def matched_to(scores: Scores, wanted: Array, fixed_slope: bool = False) -> tupl
     Also returns how θ moves with them, to first order: parameters × samples × classes. Fisher
     scoring, with J the slope of the log probabilities P in θ, steps by (Σ P·J·Jᵀ)⁻¹ Σ wanted·J.
     """
-    size = 1 + scores.genes.shape[1]
+    size = max(1 + scores.genes.shape[1], wanted.shape[1])
     theta, precision = np.zeros(size), np.full(size, FAINT)
     precision[0] = 1e9 if fixed_slope else 0.5
     for _ in range(MOST_ITERATIONS):
@@ -71,8 +84,17 @@ def matched_to(scores: Scores, wanted: Array, fixed_slope: bool = False) -> tupl
     return theta, np.tensordot(inverse, J, 1)
 
 
-def from_guesses(scores: Scores, guesses: Guesses, labels: Array) -> tuple[Array, Array]:
-    """θ for the guesses' mean probabilities, and its covariance over the guesses.
+def with_prevalence(site: Site, scores: Scores, ratio: Array) -> Site:
+    """The site, with each class's prior probability multiplied by its `ratio`."""
+    wanted = scores.probabilities(site) * ratio
+    sloped = replace(scores, genes=site.slope * scores.genes)
+    theta = matched_to(sloped, wanted / wanted.sum(axis=1, keepdims=True), fixed_slope=True)[0]
+    offset, tilt = np.split(theta[1:], [len(site.offset)])
+    return replace(site, offset=offset, tilt=tilt)
+
+
+def with_guesses(site: Site, scores: Scores, guesses: Guesses, labels: Array) -> Site:
+    """The site with the θ of the guesses' mean probabilities, and its covariance over them.
 
     A labelled sample counts with its label, so with many labels this is a plain recalibration.
     """
@@ -82,7 +104,12 @@ def from_guesses(scores: Scores, guesses: Guesses, labels: Array) -> tuple[Array
     moves = np.tensordot(guesses.probabilities - mean, response, ((1, 2), (1, 2)))
     # The cohort is itself a sample, as if its classes had been drawn from these probabilities.
     sampling = np.tensordot(response * mean, response, ((1, 2), (1, 2)))
-    return theta, moves.T * guesses.weights @ moves + sampling
+    size = len(site.covariance)
+    covariance = (moves.T * guesses.weights @ moves + sampling)[:size, :size]
+    slope = float(np.exp(theta[0]))
+    return replace(
+        site, slope=slope, offset=theta[1:size], tilt=theta[size:], covariance=covariance
+    )
 
 
 def with_labels(site: Site, scores: Scores, target: Target) -> Site:
@@ -92,7 +119,7 @@ def with_labels(site: Site, scores: Scores, target: Target) -> Site:
     start, size = np.append(np.log(site.slope), site.offset), len(factor)
     points = ndtri((np.arange(NOISE_POINTS) + 0.5) / NOISE_POINTS) if site.noise else np.zeros(1)
     points = points / (points.std() or 1.0)
-    posterior = at_mean(scores.posterior, len(points))
+    posterior = at_mean(posterior_at(replace(site, projection=None), scores.posterior), len(points))
 
     def cost(standard: Array) -> float:
         """Minus the log posterior of θ and the log noise, in units of their prior deviations."""

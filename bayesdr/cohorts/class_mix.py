@@ -10,13 +10,13 @@ any labels.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from bayesdr._util.arrays import Array
 from bayesdr.estimators.profile import Profile
 
 #: The number of guesses is this many cells of guesses × samples × classes, within these limits.
-CELLS, FEWEST_GUESSES, MOST_GUESSES = 600_000, 300, 3000
+CELLS, FEWEST_GUESSES, MOST_GUESSES = 400_000, 300, 2000
 #: The mix is Dirichlet, with this weight for each class. Some guesses allow a batch of one class.
 MIX_WEIGHT, LOPSIDED_WEIGHT, LOPSIDED_SHARE = 3.5, 0.3, 0.08
 #: The log of the classes' separation, relative to training: its mean; how it falls with the log
@@ -25,6 +25,8 @@ SEPARATION_MEAN, SEPARATION_SLOPE, SEPARATION_SD = -0.1, 0.75, 0.25
 #: The deviation of a random distortion of the class means, and of each class's log spread.
 DISTORTION, SPREAD_SD = 0.25, 0.2
 FREEDOM = 5.0
+#: The scale of the log of the scores' spread over that in training, above and below zero.
+GROWTH_SD = (0.25, 0.6)
 #: Scores are seldom quite such a mixture. So their shape counts as at most this many samples, and
 #: has this probability of meaning nothing.
 SHAPE_SAMPLES, SHAPE_DOUBT = 25, 0.35
@@ -78,36 +80,49 @@ def guess_classes(
     count = int(np.clip(CELLS // (len(z) * n_classes), FEWEST_GUESSES, MOST_GUESSES))
     mixes = _mixes(expected, prevalence, n_samples, count, rng)
 
-    fallen = min(np.log(max(scores.var(axis=0).sum() / profile.variance_along(slopes), 1e-6)), 0)
-    separation = rng.normal(SEPARATION_MEAN + SEPARATION_SLOPE * fallen / 2, SEPARATION_SD, count)
+    # Scores that scatter less than this mix would have in training have lost some of the signal.
+    observed = max(z.var(axis=0).sum(), 1e-12)
+    usual = _variance(mixes, means[None], profile.class_spreads)
+    fallen = np.minimum(np.log(observed / usual) / 2, 0)
+    separation = rng.normal(SEPARATION_MEAN + SEPARATION_SLOPE * fallen, SEPARATION_SD)
     turn = np.eye(width) + np.zeros((count, 1, 1))
     if width > 1:
         turn += rng.normal(0, DISTORTION * np.sqrt(2 / width), turn.shape)
     centres = np.exp(separation)[:, None, None] * means @ turn
-    middles = np.einsum("gh,ghk->gk", mixes, centres)
     spreads = profile.class_spreads * np.exp(rng.normal(0, SPREAD_SD, mixes.shape))
-    # Each guess's unit makes its variance, between and within classes, that of the scores.
-    offsets = centres - middles[:, None]
-    variance = (mixes * (np.square(offsets).sum(axis=2) + width * spreads**2)).sum(axis=1)
-    units = np.sqrt(max(z.var(axis=0).sum(), 1e-12) / variance)
+    # Each guess takes the unit that gives it the scores' variance.
+    units = np.sqrt(observed / _variance(mixes, centres, spreads))
+    centres, spreads = centres * units[:, None, None], spreads * units[:, None]
+    middles = np.einsum("gh,ghk->gk", mixes, centres)
 
-    joint = np.log(mixes)[:, None] + _log_t(
-        z, offsets * units[:, None, None], spreads * units[:, None]
+    joint = np.log(mixes)[..., None] + _log_t(z, centres - middles[:, None], spreads)
+    highest = joint.max(axis=1, keepdims=True)
+    probabilities = np.exp(joint - highest)
+    totals = probabilities.sum(axis=1, keepdims=True)
+    probabilities /= totals
+    fit = (highest + np.log(totals)).mean(axis=(1, 2))
+
+    growth = np.log(observed / usual) / 2
+    prior = (
+        -(FREEDOM + 1) / 2 * np.log1p((growth / np.where(growth > 0, *GROWTH_SD)) ** 2 / FREEDOM)
     )
-    total = logsumexp(joint, axis=2)
-    log_probabilities = joint - total[..., None]
-    prior = np.zeros(count)
     if level is not None:
-        drift = (middles - np.einsum("h,ghk->gk", profile.shares, centres)) * units[:, None]
+        drift = middles - np.einsum("h,ghk->gk", profile.shares, centres)
         sd = level.error * np.sqrt(profile.variance_along(slopes @ whiten) / width)
-        prior = _log_t((level.shift @ whiten)[None], drift[:, None], np.full((count, 1), sd))[
-            :, 0, 0
-        ]
-    shaped = softmax(prior + total.mean(axis=1) * min(n_samples, SHAPE_SAMPLES))
+        seen = (level.shift @ whiten)[None]
+        prior += _log_t(seen, drift[:, None], np.full((count, 1), sd)).ravel()
+    shaped = softmax(prior + fit * min(n_samples, SHAPE_SAMPLES))
     weights = SHAPE_DOUBT * softmax(prior) + (1 - SHAPE_DOUBT) * shaped
     known = np.flatnonzero(labels >= 0)
-    said = np.logaddexp(log_probabilities[:, known, labels[known]], np.log(1e-4)).sum(axis=1)
-    return Guesses(softmax(np.log(weights + 1e-300) + said), mixes, np.exp(log_probabilities))
+    said = np.log(probabilities[:, labels[known], known] + 1e-4).sum(axis=1)
+    weights = softmax(np.log(weights + 1e-300) + said)
+    return Guesses(weights, mixes, probabilities.transpose(0, 2, 1))
+
+
+def _variance(mixes: Array, centres: Array, spreads: Array) -> Array:
+    """Each guess's variance between and within classes, summed over the scores' columns."""
+    offsets = centres - (mixes[..., None] * centres).sum(axis=1, keepdims=True)
+    return (mixes * (np.square(offsets).sum(axis=2) + centres.shape[2] * spreads**2)).sum(axis=1)
 
 
 def _mixes(
@@ -135,12 +150,9 @@ def _whitening(within: Array, scores: Array) -> Array:
 
 
 def _log_t(points: Array, centres: Array, sd: Array) -> Array:
-    """Guesses × points × classes: spherical Student-t log densities, but for a constant."""
-    squares = (
-        np.square(points).sum(axis=1)[:, None]
-        - 2 * points @ centres.transpose(0, 2, 1)
-        + np.square(centres).sum(axis=2)[:, None]
-    )
-    width, sd = points.shape[1], sd[:, None]
+    """Guesses × classes × points: spherical Student-t log densities, but for a constant."""
+    squares = np.square(centres).sum(axis=2, keepdims=True) + np.square(points).sum(axis=1)
+    squares -= 2 * centres @ points.T
+    width, sd = points.shape[1], sd[..., None]
     standard = np.maximum(squares, 0) / (sd**2 * (FREEDOM - 2))
     return -(FREEDOM + width) / 2 * np.log1p(standard) - width * np.log(sd)

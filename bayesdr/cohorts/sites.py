@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.text import counted, joined
-from bayesdr.cohorts.calibration import Scores, from_guesses, matched_to, with_labels
+from bayesdr.cohorts.calibration import Scores, with_guesses, with_labels, with_prevalence
 from bayesdr.cohorts.class_mix import Level, guess_classes
 from bayesdr.cohorts.platform import site_projection
 from bayesdr.estimators.fit import Fit
@@ -97,14 +97,9 @@ def site_on_same_platform(fit: Fit, cohort: Cohort) -> tuple[Site, Array | None]
     response, width = cohort.encoding.response, len(site.offset)
     level_sd = LOG_ODDS_SD if len(response.levels) else OTHER_LEVEL_SD * _unit(fit)
     if cohort.prevalence is not None:
-        theta = np.append(np.log(site.slope), site.offset)
-        wanted = softmax(
-            scores.log_proba(theta[None])[0] + np.log(cohort.prevalence / response.shares), axis=1
-        )
-        sloped = replace(scores, genes=site.slope * scores.genes)
-        offset = matched_to(sloped, wanted, fixed_slope=True)[0][1:]
+        site = with_prevalence(site, scores, cohort.prevalence / response.shares)
         note = f"The class mix was given: {_mix_text(cohort, cohort.prevalence)}."
-        site, level_sd = replace(site, offset=offset, notes=[*site.notes, note]), level_sd / 3
+        site, level_sd = replace(site, notes=[*site.notes, note]), level_sd / 3
     if cohort.target is None:
         return site, cohort.prevalence
     if site.projection is None:
@@ -112,8 +107,7 @@ def site_on_same_platform(fit: Fit, cohort: Cohort) -> tuple[Site, Array | None]
     site = _labelled(site, scores, cohort)
     if cohort.prevalence is not None or not len(response.levels):
         return site, cohort.prevalence
-    theta = np.append(np.log(site.slope), site.offset)
-    return site, np.exp(scores.log_proba(theta[None])[0]).mean(axis=0)
+    return site, scores.probabilities(site).mean(axis=0)
 
 
 def _for_classes(
@@ -148,10 +142,10 @@ def _for_classes(
         n_samples=n_samples,
         rng=rng,
     )
-    theta, covariance = from_guesses(scores.take(rows), guesses, labels[rows])
+    site = with_guesses(site, scores.take(rows), guesses, labels[rows])
     mix, notes = cohort.prevalence, list(site.notes)
     if mix is None:
-        mix = np.exp(scores.log_proba(theta[None])[0]).mean(axis=0)
+        mix = scores.probabilities(site).mean(axis=0)
         sd = np.sqrt(guesses.weights @ np.square(guesses.mixes - guesses.weights @ guesses.mixes))
         notes.append(
             f"The class mix is unknown, and was estimated as {_mix_text(cohort, mix)}, give or "
@@ -161,8 +155,7 @@ def _for_classes(
         notes.append(f"The class mix was given: {_mix_text(cohort, mix)}.")
     if cohort.target is not None:
         notes.append(_labels_text(cohort))
-    slope = float(np.exp(theta[0]))
-    return replace(site, slope=slope, offset=theta[1:], covariance=covariance, notes=notes), mix
+    return replace(site, notes=notes), mix
 
 
 def _for_quantity(
@@ -204,7 +197,7 @@ def _scores(fit: Fit, site: Site, new: NewSamples) -> Scores:
     """The samples' η by the site's projection, before its slope and offset."""
     assert new.encoding is not None
     inputs = inputs_of(replace(fit, site=replace(site, slope=1.0)), new)
-    posterior = at_mean(posterior_at(site, fit.posterior))
+    posterior = at_mean(posterior_at(replace(site, tilt=np.empty(0)), fit.posterior))
     genes = (features_of(inputs) - profile_of(fit, new.encoding).mean) @ feature_slopes(fit)[0]
     return Scores(posterior, genes, posterior.eta(inputs).reshape(genes.shape) - genes)
 

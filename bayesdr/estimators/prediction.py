@@ -9,11 +9,13 @@ from bayesdr.estimators import caution
 from bayesdr.estimators.fit import Fit
 from bayesdr.estimators.new_samples import NewSamples, with_far_covariates
 from bayesdr.estimators.profiling import feature_slopes, features_of, profile_of
-from bayesdr.estimators.site import Site
+from bayesdr.estimators.site import Site, Tilted
 from bayesdr.glm import Inputs, Posterior, RandomIntercept
 from bayesdr.glm.predictive import Predictive
 from bayesdr.reduction.base import Projection
 from bayesdr.responses import Response
+from bayesdr.responses.classes import ClassFamily
+from bayesdr.study.study import Encoding
 
 PREDICTIVE_DRAWS = 1000
 LEAST_RELIABILITY = 0.25
@@ -24,11 +26,17 @@ def inputs_of(fit: Fit, new: NewSamples) -> Inputs:
     site = _site(fit, new)
     projection = (site and site.projection) or fit.reduction.projection
     terms = fit.terms(projection(new.X, new.covariates))
-    if site is not None and new.encoding is not None:
-        centre = profile_of(fit, new.encoding).mean[: fit.terms.centre.size]
-        centre = centre.reshape(fit.terms.centre.shape)
-        terms = centre + site.slope * (terms - centre)
+    if new.encoding is not None:
+        terms = with_site_slope(fit, new.encoding, terms)
     return Inputs(terms, new.covariates, new.table, new.cohorts)
+
+
+def with_site_slope(fit: Fit, encoding: Encoding, terms: Array) -> Array:
+    """The terms, stretched about their training mean by the slope of the fit's site."""
+    if fit.site is None or fit.site.slope == 1:
+        return terms
+    centre = profile_of(fit, encoding).mean[: fit.terms.centre.size].reshape(terms.shape[1:])
+    return centre + fit.site.slope * (terms - centre)
 
 
 def predictive(
@@ -51,8 +59,8 @@ def predictive(
     if spread:
         errors = _errors(fit, response, posterior, new.X, new.covariates)
         errors *= (trust * (site.slope if site else 1.0)).reshape(-1, *[1] * (eta.ndim - 2))
-    if site is not None:
-        eta, site_errors = _at_site(fit, site, new, inputs, eta)
+    if site is not None and new.encoding is not None:
+        eta, site_errors = at_site(fit, new.encoding, inputs, eta)
         errors = errors + site_errors
     if doubt is not None:
         eta += doubt.noise(fit, new, len(eta)).reshape(eta.shape)
@@ -60,7 +68,12 @@ def predictive(
 
 
 def posterior_at(site: Site | None, posterior: Posterior) -> Posterior:
-    """A site on another platform has a level of its own, in place of a training cohort's."""
+    """The posterior as the site uses it.
+
+    A site on another platform has a level of its own, in place of a training cohort's.
+    """
+    if site is not None and site.tilt.size and isinstance(posterior.family, ClassFamily):
+        posterior = replace(posterior, family=Tilted(posterior.family, site.tilt))
     by_cohort = [
         part
         for part in posterior.components
@@ -77,19 +90,18 @@ def _site(fit: Fit, new: NewSamples) -> Site | None:
     return None if new.encoding is None else fit.site
 
 
-def _at_site(
-    fit: Fit, site: Site, new: NewSamples, inputs: Inputs, eta: Array
-) -> tuple[Array, Array]:
+def at_site(fit: Fit, encoding: Encoding, inputs: Inputs, eta: Array) -> tuple[Array, Array]:
     """η at the site, and the errors that only its intervals are to carry.
 
     For classes, the site's slope and offset were fitted to probabilities that are averaged over
     the errors already. To average over them again would make the model too timid.
     """
-    assert new.encoding is not None
-    gene_part = (features_of(inputs) - profile_of(fit, new.encoding).mean) @ feature_slopes(fit)[0]
+    site = fit.site
+    assert site is not None
+    gene_part = (features_of(inputs) - profile_of(fit, encoding).mean) @ feature_slopes(fit)[0]
     errors = site.errors(np.broadcast_to(gene_part, (len(eta), *gene_part.shape)))
     errors, eta = errors.reshape(eta.shape), eta + site.offset.reshape(eta.shape[2:])
-    if not len(new.encoding.response.levels):
+    if not len(encoding.response.levels):
         return eta + errors, np.zeros(eta.shape)
     if site.projection is None:
         return eta, errors

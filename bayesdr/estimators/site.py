@@ -3,10 +3,26 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import log_softmax, ndtri
 
 from bayesdr._util.arrays import Array
+from bayesdr.glm.family import Values
 from bayesdr.reduction.base import Projection
+from bayesdr.responses.classes import ClassFamily
+
+
+class Tilted(ClassFamily):
+    """A family with `tilt` added to its middle classes' log probabilities; for predictions only."""
+
+    name = "tilted"
+
+    def __init__(self, family: ClassFamily, tilt: Array) -> None:
+        self.family, self.tilt = family, tilt
+
+    def log_proba(self, eta: Array, values: Values) -> Array:
+        logs = self.family.log_proba(eta, values)
+        logs[..., 1:-1] += self.tilt
+        return log_softmax(logs, axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +36,8 @@ class Site:
     offset : one for each column of η.
     covariance : of the errors in (log slope, offset).
     noise : the deviation in η of what the genes told in training, and do not tell here.
+    tilt : where η is one number for three or more classes, it cannot set every class's share. This
+        is then added to the log probabilities of the classes between the first and the last.
     notes : what was done, in sentences.
     """
 
@@ -28,6 +46,7 @@ class Site:
     offset: Array
     covariance: Array
     noise: float = 0.0
+    tilt: Array = field(default_factory=lambda: np.empty(0))
     notes: list[str] = field(default_factory=list)
 
     def errors(self, gene_part: Array) -> Array:

@@ -16,11 +16,11 @@ import pandas as pd
 from bayesdr._util.arrays import Array, gene_blocks
 from bayesdr._util.linalg import divide_or_zero
 from bayesdr._util.spelling import hint
+from bayesdr.preparation import Preparation
 from bayesdr.preparation.block import Block
 from bayesdr.preparation.gene_names import positions
 from bayesdr.preparation.inputs import Matrix
 from bayesdr.preparation.prepared import Prepared
-from bayesdr.preparation.whole import Preparation
 
 #: The weight of the median gene's deviation in a gene's spread, against 1 for its own.
 SOFTENING = 3.0

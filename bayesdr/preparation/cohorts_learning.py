@@ -10,6 +10,7 @@ from bayesdr._util.arrays import Array, moments
 from bayesdr._util.linalg import divide_or_zero
 from bayesdr._util.spelling import listed, option
 from bayesdr._util.text import joined
+from bayesdr.preparation import Preparation
 from bayesdr.preparation.block import Block, has_values
 from bayesdr.preparation.cohorts import (
     AlignedPreparation,
@@ -24,7 +25,6 @@ from bayesdr.preparation.inputs import Matrix
 from bayesdr.preparation.novelty import Novelty
 from bayesdr.preparation.prepared import Prepared
 from bayesdr.preparation.scales import Scale, ScaleReading, read_scale
-from bayesdr.preparation.whole import Preparation
 
 #: A smaller cohort has no platform of its own, and is aligned by the nearest one.
 FEWEST_SAMPLES = 4

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdr._util.arrays import Array
+from bayesdr._util.linalg import divide_or_zero
+from bayesdr.preparation.steps import spread_evenly
 
 MOST_GENES = 2000
 MOST_SAMPLES = 300
@@ -15,15 +17,27 @@ N_FOLDS = 5
 DEVIATIONS = 3.0
 OVER_MEDIAN = 1.4
 OVER_CENTILE = 1.2
+# A sample's outline is unusual only if it is past all three: this many robust deviations from the
+# training median, this far from it, and this multiple of the furthest training sample but one.
+OUTLINE_DEVIATIONS = 4.0
+LEAST_OUTLINE_CHANGE = 0.4
+OVER_FURTHEST = 1.3
+FEWEST_GENES_FOR_OUTLINE = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """Two distances, on an evenly spread subset of the standardised genes.
+    """Two distances and an outline, on an evenly spread subset of the standardised genes.
 
     The distance from the training mean finds gross changes, such as unlogged values. The distance
     from the leading principal axes finds changes that break the genes' usual correlation, such as
-    another platform. Their `limits` come from training samples that were held out in turn.
+    another platform. Neither sees a platform that is merely flatter, so the outline is judged too:
+    the log of a sample's spread over the genes, and its slope on the training mean.
+
+    Attributes
+    ----------
+    limits : of the two distances, from training samples that were held out in turn.
+    outline : the training median of the outline, and how far from it is unusual; or None.
     """
 
     genes: Array
@@ -31,43 +45,82 @@ class Novelty:
     scale: Array
     axes: Array
     limits: Array
+    outline: Array | None = None
 
     @classmethod
     def learn(cls, X: Array, sd: Array, groups: Array) -> "Novelty":
         genes = np.flatnonzero(sd)
-        genes = genes[:: -(-len(genes) // MOST_GENES)]
-        rows = np.arange(len(X))[:: -(-len(X) // MOST_SAMPLES)]
+        genes = genes[spread_evenly(len(genes), MOST_GENES)]
+        rows = np.arange(len(X))[spread_evenly(len(X), MOST_SAMPLES)]
         X = X[np.ix_(rows, genes)].astype(float)
         floor = np.median(sd[genes]) / 2
         fold = np.unique(groups[rows], return_inverse=True)[1] % N_FOLDS
-        held_out = np.log(
-            np.vstack(
-                [_distances(X[fold == k], *_frame(X[fold != k], floor)) for k in np.unique(fold)]
-            )
-        )
-        middle, high = np.quantile(held_out, [0.5, 0.95], axis=0)
-        spread = 1.4826 * np.median(np.abs(held_out - middle), axis=0) * (1 + 10 / len(X))
+        fold = fold if fold.any() else np.arange(len(X)) % N_FOLDS
+        distances, outlines = [], []
+        for k in np.unique(fold):
+            centre, scale, axes = _frame(X[fold != k], floor)
+            distances.append(_distances(X[fold == k], centre, scale, axes))
+            outlines.append(_outlines(X[fold == k], centre, scale))
+
+        held_out = np.log(np.vstack(distances))
+        middle, spread = _middle_and_spread(held_out)
         rules = (
             middle + DEVIATIONS * spread,
             middle + np.log(OVER_MEDIAN),
-            high + np.log(OVER_CENTILE),
+            np.quantile(held_out, 0.95, axis=0) + np.log(OVER_CENTILE),
         )
-        return cls(genes, *_frame(X, floor), np.exp(np.max(rules, axis=0)))
+        outline = None
+        if len(genes) >= FEWEST_GENES_FOR_OUTLINE:
+            outline = _outline_limits(np.vstack(outlines))
+        return cls(genes, *_frame(X, floor), np.exp(np.max(rules, axis=0)), outline)
 
     def distance(self, X: Array) -> Array:
-        """Each sample's larger distance over its limit, so above 1 is unusual. X has no gaps."""
-        distances = _distances(X[:, self.genes], self.centre, self.scale, self.axes)
-        return np.max(distances / self.limits, axis=1)
+        """Each sample's largest measure over its limit, so above 1 is unusual. X has no gaps."""
+        X = X[:, self.genes]
+        ratios = _distances(X, self.centre, self.scale, self.axes) / self.limits
+        if self.outline is not None:
+            usual, limits = self.outline
+            change = np.abs(_outlines(X, self.centre, self.scale) - usual)
+            ratios = np.hstack([ratios, change / limits])
+        return ratios.max(axis=1)
 
 
 def _frame(X: Array, floor: float) -> tuple[Array, Array, Array]:
+    """The genes' centre and scale, and their leading principal axes."""
     centre, scale = X.mean(axis=0), np.hypot(X.std(axis=0), floor)
     Z = (X - centre) / scale
     n_axes = min(MOST_AXES, len(X) // 5, X.shape[1] // 10)
-    return centre, scale, np.linalg.qr(Z.T @ np.linalg.eigh(Z @ Z.T)[1][:, len(X) - n_axes :])[0]
+    leading = np.linalg.eigh(Z @ Z.T)[1][:, len(X) - n_axes :]
+    return centre, scale, np.linalg.qr(Z.T @ leading)[0]
 
 
 def _distances(X: Array, centre: Array, scale: Array, axes: Array) -> Array:
     Z = (X - centre) / scale
     squares = [np.square(part).mean(axis=1) for part in (Z, Z - Z @ axes @ axes.T)]
     return np.sqrt(np.column_stack(squares) + 1e-12)
+
+
+def _outlines(X: Array, centre: Array, scale: Array) -> Array:
+    """Samples × 2: the log spread over the genes, and the slope on `centre`.
+
+    Genes are weighted by 1 / scale². Where they have all been centred there is no slope to speak
+    of, so the spread of `centre` is taken to be at least half of `scale`.
+    """
+    weights = scale**-2.0 / np.sum(scale**-2.0)
+    samples, profile = X - (X @ weights)[:, None], centre - centre @ weights
+    spread = np.log(np.square(samples) @ weights + 1e-12 * weights @ scale**2) / 2
+    size = max(np.square(profile) @ weights, np.square(scale / 2) @ weights)
+    return np.column_stack([spread, divide_or_zero(samples @ (profile * weights), size)])
+
+
+def _outline_limits(outlines: Array) -> Array:
+    middle, spread = _middle_and_spread(outlines)
+    furthest = np.sort(np.abs(outlines - middle), axis=0)[-2]
+    limits = np.maximum(OUTLINE_DEVIATIONS * spread, OVER_FURTHEST * furthest)
+    return np.array([middle, np.maximum(limits, LEAST_OUTLINE_CHANGE)])
+
+
+def _middle_and_spread(values: Array) -> tuple[Array, Array]:
+    """Each column's median, and its robust deviation, enlarged where there are few values."""
+    middle = np.median(values, axis=0)
+    return middle, 1.4826 * np.median(np.abs(values - middle), axis=0) * (1 + 10 / len(values))

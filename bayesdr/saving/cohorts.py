@@ -21,6 +21,7 @@ site (only in an adapted model)
     directions, adjustment: the cohort's own version of the reduction's, if it has one.
     slope, offset: of the linear predictor. covariance: of the errors in log slope and offset.
     noise: a further deviation of the linear predictor. notes: what was done.
+    tilt: added to the middle classes' log probabilities, if one predictor serves many classes.
 """
 
 from typing import Any
@@ -120,6 +121,7 @@ def write_site(site: Site | None) -> Saved | None:
         "offset": site.offset,
         "covariance": site.covariance,
         "noise": site.noise,
+        "tilt": site.tilt,
         "notes": pd.Index(site.notes, dtype=object),
     }
 
@@ -136,5 +138,6 @@ def read_site(saved: Saved | None) -> Site | None:
         saved["offset"],
         saved["covariance"],
         float(saved["noise"]),
+        saved["tilt"],
         [str(note) for note in saved["notes"]],
     )
