@@ -11,6 +11,7 @@ import numpy as np
 from bayesdr._util.arrays import Array
 from bayesdr.glm import _fast
 from bayesdr.glm.components import Component, CovariateSlopes, GeneTerms, Inputs, Intercept
+from bayesdr.glm.coreset import FEWEST_SAMPLES, Coreset, find_coreset
 from bayesdr.glm.family import Data, Family, checked_data, name_in_pymc, sizes_of
 from bayesdr.glm.nuts import Chains, Settings
 from bayesdr.glm.posterior import Posterior
@@ -97,19 +98,25 @@ class GLM:
             is_funnel = isinstance(self.prior, Horseshoe)
             target_accept = CAREFUL_ACCEPTS[0] if is_funnel else TARGET_ACCEPT
         settings = Settings(draws, chains, TUNE if tune is None else tune, target_accept, seed)
-        run = partial(self.run, backend=backend)
+        short = replace(settings, draws=ROUGH_DRAWS, chains=1, tune=tune or ROUGH_TUNE)
         if rough:
-            draws = min(ROUGH_DRAWS, draws * chains)
-            return run(replace(settings, draws=draws, chains=1, tune=tune or ROUGH_TUNE))
-        posterior = until_sound(run, settings)
+            return self.run(replace(short, draws=min(ROUGH_DRAWS, draws * chains)), backend)
+        coreset = None
+        if len(self.target) >= FEWEST_SAMPLES and self.program(backend):
+            coreset = find_coreset(
+                partial(self.run, short, backend), self.inputs, self.target, seed
+            )
+        posterior = until_sound(partial(self.run, backend=backend, coreset=coreset), settings)
         if not self.is_built_in:
             self._check_twins(posterior)
         return posterior
 
-    def run(self, settings: Settings, backend: str = "auto") -> Posterior:
-        """One run of NUTS."""
+    def run(
+        self, settings: Settings, backend: str = "auto", coreset: Coreset | None = None
+    ) -> Posterior:
+        """One run of NUTS. The compiled model can take a coreset for the samples."""
         if program := self.program(backend):
-            return self._posterior(program.sample(self.arrays(), settings))
+            return self._posterior(program.sample(self.arrays(coreset), settings))
         from bayesdr.glm import public
 
         return self._posterior(public.sample(self.pymc_model(), settings))
@@ -120,7 +127,8 @@ class GLM:
         """One chain from the prior: from PyMC, or from the compiled model given no samples."""
         if program := self.program(backend):
             settings = Settings(2 * draws, 1, TUNE, TARGET_ACCEPT, seed)
-            return self._posterior(program.sample(self.arrays(slice(0)), settings)).thin(draws)
+            nothing = Coreset(np.arange(0), np.empty(0))
+            return self._posterior(program.sample(self.arrays(nothing), settings)).thin(draws)
         from bayesdr.glm import public
 
         return self._posterior(public.sample_prior(self.pymc_model(), draws, seed))
@@ -149,12 +157,13 @@ class GLM:
                 coords[dim] = array if plain else np.array([str(name) for name in names])
         return coords
 
-    def arrays(self, rows: Array | slice = slice(None)) -> dict[str, Array]:
-        """The data of some samples, under their names in the PyMC model."""
-        return {
-            name_in_pymc(name): values[rows] if "obs" in dims else values
+    def arrays(self, coreset: Coreset | None = None) -> dict[str, Array]:
+        """The data of all samples or of a coreset, under their names in the PyMC model."""
+        arrays = {
+            name_in_pymc(name): values[coreset.rows] if coreset and "obs" in dims else values
             for name, (dims, values) in self.data.items()
         }
+        return arrays | {"weights": coreset.weights} if coreset else arrays
 
     @property
     def is_built_in(self) -> bool:

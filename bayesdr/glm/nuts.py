@@ -37,6 +37,7 @@ class Settings:
     tune: int
     target_accept: float
     seed: int
+    attempt: int = 0
 
     def __post_init__(self) -> None:
         for name in "draws", "chains", "tune":
@@ -53,8 +54,8 @@ class Settings:
 
     @property
     def sampler_seed(self) -> int:
-        """`seed`, mixed so that neighbouring seeds give unrelated chains."""
-        return int(np.random.SeedSequence(self.seed).generate_state(1)[0])
+        """A number that gives unrelated chains for each `seed` and `attempt`."""
+        return int(np.random.SeedSequence(self.seed).generate_state(self.attempt + 1)[-1])
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from bayesdr.samples.target import Target
 
 HIGHEST_RHAT = 1.01
 LOWEST_ESS = 400
+BY_DRAW = ("draws", "stats", "log_prior")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,24 @@ class Posterior:
         """About `n` draws, evenly spaced in each chain; all of them if there are no more."""
         chains, draws = self.draws["intercept"].shape[:2]
         each = int(np.clip(np.ceil(n / chains), 1, draws))
-        kept = np.arange(each) * draws // each
+        return self.take(np.arange(each) * draws // each)
+
+    def take(self, kept: Array | slice) -> Self:
+        """The same draws of each chain."""
         parts: dict[str, Any] = {
             part: {name: values[:, kept] for name, values in getattr(self, part).items()}
-            for part in ("draws", "stats", "log_prior")
+            for part in BY_DRAW
+        }
+        return replace(self, **parts)
+
+    def followed_by(self, other: Self) -> Self:
+        """Each chain, continued by a chain of another run."""
+        parts: dict[str, Any] = {
+            part: {
+                name: np.concatenate([values, getattr(other, part)[name]], axis=1)
+                for name, values in getattr(self, part).items()
+            }
+            for part in BY_DRAW
         }
         return replace(self, **parts)
 

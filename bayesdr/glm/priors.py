@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayesdr._util.spelling import hint
-from bayesdr.glm.tensors import in_units
+from bayesdr.glm.tensors import in_units, spiked_half_t
 
 __all__ = ["Distribution", "Horseshoe", "Normal", "Prior", "Stacking", "StudentT", "as_prior"]
 
@@ -94,19 +94,26 @@ class Independent(Prior):
 class Stacking(Prior):
     """γ = τ·w: a total effect τ ≥ 0, shared among the terms by weights w that sum to 1.
 
-    τ ~ HalfStudentT(nu, scale) and w = softmax(z), z ~ Normal(0, spread). A larger `spread`
-    expects fewer terms to carry the weight.
+    τ ~ HalfStudentT(nu, scale), or with probability `spike` a 25th of that, for genes that say
+    next to nothing. w = softmax(z), z ~ Normal(0, spread): a larger `spread` expects fewer terms
+    to carry the weight.
     """
 
     name = "stacking"
     scale: float = 2.5
     nu: float = 3.0
     spread: float = 2.0
+    spike: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.spike, Real) or not 0 <= self.spike < 1:
+            raise ValueError(f"spike must be a probability below 1, not {self.spike!r}.")
 
     def build(self, dims: tuple[str, ...], unit: Any, **given: Any) -> Any:
         import pymc as pm
 
-        total = partial(pm.HalfStudentT, nu=given["nu"], sigma=given["scale"])
+        total = partial(spiked_half_t, nu=given["nu"], scale=given["scale"], spike=given["spike"])
         tau = in_units("tau", total, unit)
         share = pm.math.exp(given["spread"] * pm.Normal("weight_raw", dims=dims))
         weight = pm.Deterministic("weight", share / share.sum(), dims=dims)

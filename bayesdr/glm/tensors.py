@@ -8,6 +8,8 @@ import numpy as np
 
 from bayesdr._util.arrays import Array
 
+SPIKE_WIDTH = 1 / 25
+
 
 def coefficients(
     name: str, dims: tuple[str, ...], data: Mapping[str, Any], scale: Any = 1.0
@@ -43,6 +45,31 @@ def standard_normals(name: str, dims: tuple[str, ...], data: Mapping[str, Any]) 
     if "contrasts" not in data:
         return pm.Normal(name, dims=dims)
     return (pm.Normal(name, dims=(*dims, "contrast"))[..., None] * data["contrasts"]).sum(axis=-2)
+
+
+def spiked_half_t(name: str, nu: Any, scale: Any, spike: Any, dims: tuple[str, ...] = ()) -> Any:
+    """A HalfStudentT(nu, scale), which with probability `spike` is `SPIKE_WIDTH` times as wide."""
+    import pymc as pm
+
+    def dist(nu: Any, scale: Any, spike: Any, size: Any) -> Any:
+        width = pm.math.switch(pm.Bernoulli.dist(spike, size=size), SPIKE_WIDTH, 1.0)
+        return pm.HalfStudentT.dist(nu, scale * width, size=size)
+
+    def logp(x: Any, nu: Any, scale: Any, spike: Any) -> Any:
+        # narrow density / wide density = ((ν + t²) / (ν + t²/k²))^((ν + 1)/2) / k, for t = x/scale.
+        square = (x / scale) ** 2
+        ratio = ((nu + square) / (nu + square / SPIKE_WIDTH**2)) ** ((nu + 1) / 2) / SPIKE_WIDTH
+        return pm.logp(pm.HalfStudentT.dist(nu, scale), x) + pm.math.log(1 - spike + spike * ratio)
+
+    return pm.CustomDist(
+        name,
+        *(nu, scale, spike),
+        dist=dist,
+        logp=logp,
+        support_point=lambda rv, size, nu, scale, spike: scale,
+        default_transform=pm.distributions.transforms.log,
+        dims=dims,
+    )
 
 
 def in_units(

@@ -68,13 +68,14 @@ def test_numpy_density_and_draws_are_pymcs(make_glm, family, prior, options):
 
 
 def test_log_prior_is_the_priors_density(make_glm):
-    glm = make_glm("logit", priors.Stacking(scale=1.5, nu=5))
+    glm = make_glm("logit", priors.Stacking(scale=1.5, nu=5, spike=0.5))
     posterior = glm.sample(draws=100)
     draws, log_prior = posterior.draws, posterior.log_prior
     np.testing.assert_allclose(
         log_prior["intercept"], stats.norm(0, 2.5).logpdf(draws["intercept"])
     )
-    np.testing.assert_allclose(log_prior["tau"], np.log(2 * stats.t(5, 0, 1.5).pdf(draws["tau"])))
+    density = stats.t(5, 0, 1.5).pdf(draws["tau"]) + stats.t(5, 0, 0.06).pdf(draws["tau"])
+    np.testing.assert_allclose(log_prior["tau"], np.log(density))
     np.testing.assert_allclose(draws["gamma"], draws["tau"][..., None] * draws["weight"])
     np.testing.assert_allclose(draws["weight"].sum(axis=-1), 1)
 

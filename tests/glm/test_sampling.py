@@ -32,10 +32,10 @@ def test_posterior_matches_quadrature():
     rng = np.random.default_rng(0)
     x = rng.normal(size=30)
     y = x + rng.logistic(size=30) > 0.5
-    a, g = np.meshgrid(np.linspace(-4, 4, 150), np.linspace(0, 6, 150))
+    a, g = np.meshgrid(np.linspace(-4, 4, 150), np.arange(0.01, 6, 0.02))
     mass = special.expit((2 * y - 1) * (a[..., None] + g[..., None] * x)).prod(axis=-1)
-    mass *= stats.norm(0, 2.5).pdf(a) * stats.t(3, 0, 2.5).pdf(g)
-    prior = priors.Stacking(scale=2.5, nu=3)
+    mass *= stats.norm(0, 2.5).pdf(a) * (stats.t(3, 0, 2.5).pdf(g) + stats.t(3, 0, 0.1).pdf(g))
+    prior = priors.Stacking(scale=2.5, nu=3, spike=0.5)
     posterior = GLM(FAMILIES["logit"], prior, x[:, None], as_target(y)).sample()
     for name, grid in ("intercept", a), ("gamma", g):
         mean = np.average(grid, weights=mass)
@@ -45,9 +45,13 @@ def test_posterior_matches_quadrature():
     assert posterior.problems() == []
 
 
-def test_prior_draws_follow_the_prior(make_glm):
-    prior = make_glm("logit", priors.Stacking(scale=0.5, nu=3)).sample_prior()
-    assert stats.kstest(prior.flat("tau"), lambda x: 2 * stats.t(3, 0, 0.5).cdf(x) - 1)[0] < 0.06
+@pytest.mark.parametrize("backend", ["auto", "pymc"])
+def test_prior_draws_follow_the_prior(make_glm, backend):
+    def cdf(x):
+        return 2 * (0.7 * stats.t(3, 0, 0.5).cdf(x) + 0.3 * stats.t(3, 0, 0.02).cdf(x)) - 1
+
+    prior = make_glm("logit", priors.Stacking(0.5, nu=3, spike=0.3)).sample_prior(backend=backend)
+    assert stats.kstest(prior.flat("tau"), cdf)[0] < 0.06
     assert stats.kstest(prior.flat("intercept"), stats.norm(0, 2.5).cdf)[0] < 0.06
 
 
@@ -148,7 +152,7 @@ def test_a_poor_rerun_is_repeated_once_more_and_then_reported(make_glm, monkeypa
     glm, accepts = make_glm("normal"), []
     run = glm.run
 
-    def diverging(settings, backend):
+    def diverging(settings, **options):
         accepts.append(settings.target_accept)
         posterior = run(settings)
         posterior.stats["diverging"][0, 0] = True
@@ -157,6 +161,31 @@ def test_a_poor_rerun_is_repeated_once_more_and_then_reported(make_glm, monkeypa
     monkeypatch.setattr(glm, "run", diverging)
     assert "diverged" in glm.sample(draws=100).problems()[0]
     assert accepts == [0.85, 0.99, 0.999]
+
+
+def test_chains_that_are_only_too_short_are_continued(make_glm, monkeypatch):
+    glm, runs = make_glm("normal"), []
+    run = glm.run
+
+    def sticky(settings, **options):
+        runs.append(run(settings).take(np.arange(settings.draws) // 4))
+        return runs[-1]
+
+    monkeypatch.setattr(glm, "run", sticky)
+    posterior = glm.sample()
+    assert min(posterior.diagnostics()[f"min_ess_{part}"] for part in ("bulk", "tail")) > 1000
+    assert posterior.draws["tau"].shape == (4, 1000)
+    assert all(np.isin(posterior.draws["tau"], each.draws["tau"]).any() for each in runs)
+    assert not np.isin(runs[0].draws["tau"], runs[1].draws["tau"]).any()
+
+
+def test_a_rough_posterior_has_the_same_means(make_glm):
+    glm = make_glm("logit")
+    rough, whole = glm.sample(rough=True), glm.sample()
+    assert rough.draws["tau"].shape == (1, 400)
+    expected = whole.eta(glm.inputs)
+    error = rough.eta(glm.inputs).mean(axis=0) - expected.mean(axis=0)
+    assert (np.abs(error) < 0.25 * expected.std(axis=0)).all()
 
 
 def test_ctrl_c_raises(make_glm):
