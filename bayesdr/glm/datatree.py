@@ -60,7 +60,7 @@ def as_datatree(
         "constant_data": _dataset(constants, coords),
         "posterior_predictive": replicated(posterior, eta),
     }
-    if glm.has_its_code:
+    if all(part.has_its_code for part in glm.components):
         prior = glm.sample_prior(backend=backend)
         groups["prior"] = draw_groups(prior, coords)["posterior"]
         groups["prior_predictive"] = replicated(prior, prior.eta(glm.inputs))

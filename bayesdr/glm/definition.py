@@ -54,7 +54,9 @@ def evaluate_summand(
         coords |= part.coords()
     with pm.Model(coords=coords) as model:
         given = _tensors(data)
-        built = {id(part): part.build(given) for part in components if not part.is_empty(coords)}
+        # It may use the variables of other components, of those whose code is here.
+        usable = [part for part in components if part.has_its_code and not part.is_empty(coords)]
+        built = {id(part): part.build(given) for part in usable}
     at_draw = _function_of_draws(model, built[id(component)], draws)
     return np.array([at_draw(i) for i in range(len(draws["intercept"]))])
 

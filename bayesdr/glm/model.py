@@ -15,7 +15,7 @@ from bayesdr.glm.coreset import FEWEST_SAMPLES, Coreset, find_coreset
 from bayesdr.glm.family import Data, Family, checked_data, name_in_pymc, sizes_of
 from bayesdr.glm.nuts import Chains, Settings
 from bayesdr.glm.posterior import Posterior
-from bayesdr.glm.priors import Horseshoe, Missing, Stacking, as_prior
+from bayesdr.glm.priors import Horseshoe, Stacking, as_prior
 from bayesdr.glm.reruns import CAREFUL_ACCEPTS, until_sound
 from bayesdr.samples.target import Target
 
@@ -169,11 +169,6 @@ class GLM:
     def is_built_in(self) -> bool:
         """Whether the family, the components and their priors are all exactly our own classes."""
         return all(type(part).__module__.startswith("bayesdr.") for part in self._parts())
-
-    @property
-    def has_its_code(self) -> bool:
-        """False for a loaded model with a user's prior, which can predict but not be sampled."""
-        return not any(isinstance(part, Missing) for part in self._parts())
 
     def program(self, backend: str = "auto") -> Any:
         """The compiled model, shared by all GLMs of the same parts and layout; or None."""

@@ -10,6 +10,7 @@ import pandas as pd
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed
 from bayesdr.glm.family import Data, Values
+from bayesdr.glm.priors import Missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,13 @@ class Component:
         nearest = next(c for c in type(self).__mro__ if {"build", "evaluate"} & vars(c).keys())
         return nearest is not Component and "evaluate" in vars(nearest)
 
+    @property
+    def has_its_code(self) -> bool:
+        """False if it was loaded with a user's prior, so that it can be evaluated but not built."""
+        return not isinstance(getattr(self, "prior", None), Missing)
+
     def is_empty(self, coords: Mapping[str, Any]) -> bool:
+        """Whether it has no columns, given the labels of each dimension."""
         return self.columns_dim is not None and not len(coords[self.columns_dim])
 
     def learned(self, inputs: Inputs) -> Self:
