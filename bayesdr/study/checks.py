@@ -33,7 +33,7 @@ def leaving_out(data: Aligned, rows: Array, which: str, remedy: str = "") -> Ali
         sentence = f"{counted(len(names), 'sample')} {which} {verb} left out"
         data = replace(data.take(np.flatnonzero(~rows)), left_out=data.left_out + names)
         data = noting(data, about_samples("samples", sentence, names, remedy))
-    return replace(data, y=data.y.infer_objects())
+    return replace(data, y=data.y.infer_objects(), covariates=data.covariates.infer_objects())
 
 
 def without_normal_tissue(data: Aligned) -> Aligned:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
+from bayesdr.study.patients import sets_of
 from bayesdr.study.sketch import components
 
 # With fewer genes, equal rows can be a coincidence.
@@ -30,7 +31,7 @@ def identical(X: Array) -> list[Array]:
     keys = pd.Series([row.tobytes() for row in X[:, :: max(X.shape[1] // 200, 1)]])
     alike = np.flatnonzero(keys.duplicated(keep=False))
     digests = pd.Series([hashlib.sha256(X[row].tobytes()).digest() for row in alike], dtype=object)
-    return [alike[rows] for rows in digests.groupby(digests).indices.values() if len(rows) > 1]
+    return [alike[rows] for rows in sets_of(digests)]
 
 
 def near_copies(values: Array) -> list[Array]:
@@ -87,25 +88,26 @@ def _partitions(points: Array) -> Iterator[list[Array]]:
 
 
 def _isolated_sets(points: Array) -> list[list[int]]:
-    gaps, n_samples = _gaps(points).sort_values("ratio"), len(points)
-    is_sure = gaps["chance"] <= _threshold(gaps["chance"], n_samples, FALSE_SHARE)
+    candidates, ratios, chances = _gaps(points)
+    n_samples = len(points)
+    is_sure = chances <= _threshold(chances, n_samples, FALSE_SHARE)
     share = 2 * is_sure.sum() / n_samples
-    is_likely = is_sure & (gaps["ratio"] < NEAR + 2 * share)
+    is_likely = is_sure & (ratios < NEAR + 2 * share)
     if share > 0.25:
         # Copies are the rule in this study, and each one that is missed would flatter the model.
-        is_likely |= gaps["chance"] <= _threshold(gaps["chance"], n_samples, share)
+        is_likely |= chances <= _threshold(chances, n_samples, share)
     sets: list[list[int]] = []
     taken: set[int] = set()
-    for rows, ratio in gaps["ratio"][is_likely].items():
+    for k in sorted(np.flatnonzero(is_likely), key=lambda k: ratios[k]):
         # Two pairs that merely resemble each other stay two.
-        if ratio < NEAR or taken.isdisjoint(rows):
-            sets.append(list(rows))
-            taken.update(rows)
+        if ratios[k] < NEAR or taken.isdisjoint(candidates[k]):
+            sets.append(list(candidates[k]))
+            taken.update(candidates[k])
     return sets
 
 
-def _gaps(points: Array) -> pd.DataFrame:
-    """The sets whose members are each other's nearest, with the `ratio` and `chance` of the gap."""
+def _gaps(points: Array) -> tuple[list[tuple[int, ...]], Array, Array]:
+    """The sets whose members are each other's nearest, with each gap's ratio and its chance."""
     largest = min(MOST_COPIES, len(points) // 3)
     neighbours, squared = _nearest(points, min(3 * MOST_COPIES, len(points) - 1))
     dimension = _dimension(squared, largest)
@@ -118,8 +120,7 @@ def _gaps(points: Array) -> pd.DataFrame:
     sets = [members for members, views in seen.items() if len(views) == len(members)]
     ratio = np.array([max(seen[members]) for members in sets])
     n_others = np.array([len(members) - 1 for members in sets])
-    table = {"ratio": ratio, "chance": ratio ** (n_others * dimension / 2)}
-    return pd.DataFrame(table, pd.Index(sets, dtype=object, tupleize_cols=False))
+    return sets, ratio, ratio ** (n_others * dimension / 2)
 
 
 def _nearest(points: Array, count: int) -> tuple[Array, Array]:
@@ -139,7 +140,7 @@ def _dimension(squared: Array, first: int) -> float:
     return float(np.log(squared.shape[1] / first) / max(growth, 1e-3))
 
 
-def _threshold(chances: pd.Series, n_samples: int, false_share: float) -> float:
+def _threshold(chances: Array, n_samples: int, false_share: float) -> float:
     """Benjamini and Hochberg's, among the n / 2 pairs that the samples could form."""
     limits = false_share * np.arange(1, len(chances) + 1) / (n_samples / 2)
     return float(limits[np.sort(chances) <= limits].max(initial=0))

@@ -21,6 +21,7 @@ from bayesdr.study.treatments import is_named_like_batch, treatment_of
 
 #: So few groups, whose samples count for so little, are more likely studies than patients.
 FEW_GROUPS, LITTLE_WEIGHT = 20, 0.25
+MOST_RANKED = 1000
 
 
 def read_design(
@@ -44,7 +45,9 @@ def read_design(
     findings = [about_samples("response", text, samples) for text, samples in notes.items()]
     data = noting(replace(data, y=mended), *findings)
     if data.covariates.shape[1]:
-        data = _read_covariates(data, normal_scores(genes), y_columns(data), as_levels)
+        # In a large study no single value sways a test, and ranking every gene would be slow.
+        genes = normal_scores(genes) if len(genes) <= MOST_RANKED else genes
+        data = _read_covariates(data, genes, y_columns(data), as_levels)
     data = noting(data, *_about_groups(data, targets(data)[0]))
     if data.covariates.shape[1] or data.cohorts is not None or data.batches is not None:
         data = noting(data, *_about_batches(data, y_columns(replace(data, cohorts=None))))

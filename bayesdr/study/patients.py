@@ -13,9 +13,10 @@ FEW_LEVELS = 10
 
 def sets_of(labels: pd.Series) -> list[Array]:
     """The positions of the samples that share a label, for each label that several have."""
-    codes = labels.factorize()[0]
-    shared = np.flatnonzero(labels.duplicated(keep=False).to_numpy() & (codes >= 0))
-    return [shared[rows] for rows in pd.Series(shared).groupby(codes[shared]).indices.values()]
+    positions: dict[int, list[int]] = {}
+    for position, code in enumerate(labels.factorize()[0].tolist()):
+        positions.setdefault(code, []).append(position)
+    return [np.array(rows) for code, rows in positions.items() if code >= 0 and len(rows) > 1]
 
 
 def patients_by_barcode(samples: pd.Index) -> pd.Series:
@@ -47,6 +48,8 @@ def unexplained(sets: list[Array], y: pd.DataFrame, covariates: pd.DataFrame) ->
 
     Three dishes of one cell line under one treatment are as near as copies, and are the study.
     """
+    if not sets:
+        return []
     for table in (
         y,
         *(covariates[[name]] for name in covariates),

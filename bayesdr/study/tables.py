@@ -38,8 +38,7 @@ def match_table(values: Any, matrix: Matrix, what: str) -> Matched:
         else:
             matching = _by_id(table, matrix, what)
         if matching is not None:
-            rows = table.reset_index(drop=True).reindex(matching.rows)
-            return Matched(rows.set_axis(samples), matching)
+            return Matched(_rows_of(table, matching).set_axis(samples), matching)
     if len(table) == len(samples):
         return Matched(table.set_axis(samples), Matching(np.arange(len(samples)), []))
     if len(table) == len(matrix.genes):
@@ -48,6 +47,15 @@ def match_table(values: Any, matrix: Matrix, what: str) -> Matched:
         f"X has {len(samples)} samples but {what} has {len(table)}: "
         "inconsistent numbers of samples."
     )
+
+
+def _rows_of(table: pd.DataFrame, matching: Matching) -> pd.DataFrame:
+    if not matching.found.all():
+        # The gaps must not turn integers into floats, which would be read differently.
+        table = table.astype(
+            {name: object for name, kind in table.dtypes.items() if kind.kind in "iu"}
+        )
+    return table.reset_index(drop=True).reindex(matching.rows)
 
 
 def _by_id(table: pd.DataFrame, matrix: Matrix, what: str) -> Matching:

@@ -149,3 +149,11 @@ def test_a_batch_or_cohort_that_follows_y_is_named(read):
     assert "follows" not in str(read(X, np.arange(140) % 2, cohorts=names).reading)
     with pytest.raises(ValueError, match="cohorts are fully confounded"):
         as_study(read(X, batch > 2, cohorts=names), None)
+
+
+def test_a_sample_missing_from_the_sheet_changes_no_type(noise, read):
+    X = noise(60)
+    sheet = pd.DataFrame({"y": np.arange(60) % 2, "v": np.arange(60) // 10}, X.index)[1:]
+    data = read(X, sheet["y"], sheet["v"])
+    assert data.reading.treatments == {"v": "levels"}
+    assert data.y["y"].dtype.kind == "i"
