@@ -271,9 +271,10 @@ def _intervals_last(table: pd.DataFrame) -> pd.DataFrame:
 
 def summed(pointwise: pd.Series) -> tuple[float, float]:
     """The sum over groups and its standard error, both those of one typical repeat."""
-    repeats = pointwise.groupby(level="repeat")
-    variance = (repeats.size() * repeats.var(ddof=0)).mean()
-    return float(repeats.sum().mean()), float(np.sqrt(variance))
+    repeat, values = pointwise.index.get_level_values("repeat").to_numpy(), pointwise.to_numpy()
+    parts = [values[repeat == k] for k in np.unique(repeat)]
+    variance = np.mean([len(part) * part.var() for part in parts])
+    return float(np.mean([part.sum() for part in parts])), float(np.sqrt(variance))
 
 
 def _joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:

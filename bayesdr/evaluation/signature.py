@@ -1,6 +1,6 @@
 """The smallest panel of top genes that predicts as well as the whole model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -18,7 +18,8 @@ from bayesdr.evaluation.references import quietly, reference
 from bayesdr.evaluation.result import Performance, summed
 from bayesdr.evaluation.reweighing import Columns, no_columns, reweighed
 from bayesdr.evaluation.splitting import make_folds
-from bayesdr.evaluation.verdict import LEVEL, signal_pvalue
+from bayesdr.evaluation.verdict import LEVEL, brief_signal_tests
+from bayesdr.reduction.signal import SignalTest
 
 SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 PROB = 0.9
@@ -71,7 +72,7 @@ class Signature:
 def signature(
     model: BayesDR,
     *,
-    sizes: Iterable[int] = SIZES,
+    sizes: Iterable[int] | None = None,
     cv: Any = 10,
     n_jobs: int | None = None,
     random_state: int | None = 0,
@@ -84,7 +85,8 @@ def signature(
 
     Parameters
     ----------
-    sizes : the panel sizes to try, besides none and all.
+    sizes : the panel sizes to try, besides none and all. By default they rise from 1 to 1,000,
+        and the search stops at the first that is good enough.
     cv : as in `cross_validate`; it must hold every sample out once.
     n_jobs : joblib workers; by default the model's own.
 
@@ -99,7 +101,8 @@ def signature(
     >>> panel = bdr.BayesDRClassifier().fit(X, y).signature()
     >>> panel.model.predict_proba(X[panel.genes])
     """
-    data, sizes = model.training_data(), list(sizes)
+    data, tries_all = model.training_data(), sizes is not None
+    sizes = list(SIZES if sizes is None else sizes)
     if not model.uses_genes:
         raise ValueError("This model uses no genes, so it has no signature.")
     if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):
@@ -113,22 +116,40 @@ def signature(
     relevance = _relevance(model, n_jobs)
     ranked, used = relevance.index, int((relevance > 0).sum())
     sizes = sorted({min(size, used) for size in sizes} - {0, len(ranked)})
-    scorer, pvalue = scorer_for(model, PROB), signal_pvalue(model, n_jobs)
+    scorer, (tests, pvalue) = scorer_for(model, PROB), brief_signal_tests(model, n_jobs)
     with quietly():
         panels = Panels.ranked(model, folds, max(sizes, default=1))
-        columns = {0: no_columns(model)}
-        columns |= {size: panels.columns(size, n_jobs) for size in progress(sizes, "Panels")}
+        columns, own = {}, Recipe.checked(model.settings_)
         results: dict[int, Performance] = {
-            size: reweighed(model, panels.recipe, each, scorer) for size, each in columns.items()
+            0: reweighed(model, panels.recipe, no_columns(model), scorer),
+            len(ranked): reweighed(model, own, panels.whole, scorer),
         }
-        whole = reweighed(model, Recipe.checked(model.settings_), panels.whole, scorer)
-        curve = _curve(results | {len(ranked): whole})
+
+        def is_enough(size: int) -> bool:
+            columns[size] = panels.columns(size, n_jobs)
+            results[size] = reweighed(model, panels.recipe, columns[size], scorer)
+            return bool(_differences(results).loc[size, "within"])
+
+        _search(sizes, is_enough, tries_all)
+        curve = _curve(results)
         within = curve["size"][curve["within"]]
         size = int(within.iloc[0]) if pvalue <= LEVEL and len(within) else 0
-        if size == len(ranked):
-            return Signature(ranked, curve, model, pvalue)
-        chosen = _panel_model(model, ranked[:size], columns[size]) if size else _no_genes(model)
-    return Signature(ranked[:size], curve, chosen, pvalue)
+        if size in columns:
+            model = _panel_model(model, ranked[:size], columns[size], tests)
+        elif not size:
+            model = _no_genes(model)
+    return Signature(ranked[:size], curve, model, pvalue)
+
+
+def _search(sizes: list[int], is_enough: Callable[[int], bool], tries_all: bool) -> None:
+    """Try every second size until one is enough, and then the one before it; or try them all."""
+    for k in progress(range(0, len(sizes), 1 if tries_all else 2), "Panels"):
+        if is_enough(sizes[k]) and not tries_all:
+            if k:
+                is_enough(sizes[k - 1])
+            return
+    if not tries_all and len(sizes) % 2 == 0 and sizes:
+        is_enough(sizes[-1])
 
 
 def _relevance(model: BayesDR, n_jobs: int | None) -> pd.Series:
@@ -144,7 +165,9 @@ def _no_genes(model: BayesDR) -> BayesDR:
     return reference(model, model.kind).set_params(**kept).fit(model.training_data())
 
 
-def _panel_model(model: BayesDR, genes: pd.Index, columns: list[Columns]) -> BayesDR:
+def _panel_model(
+    model: BayesDR, genes: pd.Index, columns: list[Columns], tests: list[SignalTest]
+) -> BayesDR:
     """The default model on the genes, its GLM fitted to terms for which they were chosen anew."""
     panel = panel_estimator(model, genes)._fit(model.training_data(), [c.values for c in columns])
     panel.encoding_.notes.append(
@@ -154,20 +177,24 @@ def _panel_model(model: BayesDR, genes: pd.Index, columns: list[Columns]) -> Bay
     )
     # The signal test and the effects come from all genes: on the winners alone they would err.
     kept = model.encoding_.preparation.genes.get_indexer(panel.encoding_.preparation.genes)
-    for part, fit in zip(panel.fits_, model.fits_, strict=True):
-        part.signal, part.effects = fit.signal, fit.gene_effects().take(kept)
+    for part, fit, test in zip(panel.fits_, model.fits_, tests, strict=True):
+        part.signal, part.effects = test, fit.gene_effects().take(kept)
     return panel
 
 
 def _curve(results: dict[int, Performance]) -> pd.DataFrame:
+    curve = _differences(results)
+    return curve.join(pd.DataFrame({k: v.headline for k, v in results.items()}).T).reset_index()
+
+
+def _differences(results: dict[int, Performance]) -> pd.DataFrame:
     """Only differences of elpd decide, since a density itself depends on the unit of y."""
-    nothing, whole, records = results[0], results[max(results)], []
-    for size, result in results.items():
-        diff, dse = summed(result.pointwise - whole.pointwise)
+    nothing, whole, rows = results[0], results[max(results)], {}
+    for size, result in sorted(results.items()):
         se = summed(result.pointwise - nothing.pointwise)[1]
-        row = {"size": size, "elpd": result.elpd, "se": se, "elpd_diff": diff, "dse": dse}
-        records.append(row | {"within": False} | result.headline)
-    curve = pd.DataFrame(records)
+        rows[size] = result.elpd, se, *summed(result.pointwise - whole.pointwise)
+    columns = ["elpd", "se", "elpd_diff", "dse"]
+    curve = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("size")
     helps = curve["elpd"] > nothing.elpd
     return curve.assign(within=helps & (curve["elpd_diff"] >= -_margin(curve)))
 

@@ -1,10 +1,13 @@
 """Do the genes predict y, beyond any covariates?"""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import stdtr
 
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation.result import Performance, summed
+from bayesdr.reduction.signal import SignalTest
 
 LEVEL = 0.05
 
@@ -14,6 +17,21 @@ def signal_pvalue(model: BayesDR, n_jobs: int | None) -> float:
     count = len(model.fits_)
     permutations = None if count <= 5 else 40 * count
     return min(1.0, count * min(f.signal_test(permutations, n_jobs).pvalue for f in model.fits_))
+
+
+def brief_signal_tests(model: BayesDR, n_jobs: int | None) -> tuple[list[SignalTest], float]:
+    """Each response's test, and `signal_pvalue`, with no more permutations than the verdict needs.
+
+    A result that no permutation of a short test matches is significant at half of `LEVEL`.
+    """
+    count = len(model.fits_)
+    if all(fit.signal is None for fit in model.fits_):
+        few = round(2 * count / LEVEL) - 1
+        tests = [replace(fit).signal_test(few, n_jobs) for fit in model.fits_]
+        if (pvalue := count * min(test.pvalue for test in tests)) < 0.75 * LEVEL:
+            return tests, pvalue
+    pvalue = signal_pvalue(model, n_jobs)
+    return [fit.signal_test(None, n_jobs) for fit in model.fits_], pvalue
 
 
 def paired_pvalue(result: Performance, other: Performance) -> float:
