@@ -79,8 +79,7 @@ class Continuous(Response):
         # interval does not depend on the others.
         n = len(predictive.eta)
         levels = np.random.default_rng(0).permutation((np.arange(n) + 0.5) / n)[:, None]
-        draws = predictive.family.quantile(levels, predictive.eta, predictive.values)
-        lower, upper = interval(predictive.picked(draws), prob)
+        lower, upper = interval(_quantiles(predictive, levels), prob)
         return pd.DataFrame({"prediction": self.mean(predictive), "lower": lower, "upper": upper})
 
     def held_out(
@@ -127,6 +126,22 @@ class Continuous(Response):
 
     def gene_link(self, response: int) -> str:
         return f"move with {plain(self.names[response])}"
+
+
+def _quantiles(predictive: Predictive, levels: Array) -> Array:
+    """Draws × samples. A draw that leave-one-out picks twice gets a different level each time."""
+    family, values, order = predictive.family, predictive.values, predictive.order
+    if order is None:
+        return family.quantile(levels, predictive.eta, values)
+    eta = predictive.linear()
+    # Each pair of a draw and a sample becomes a draw of its own.
+    values = values | {
+        name: values[name][order.ravel()]
+        for name in predictive.posterior.draws
+        if values[name].ndim == 1
+    }
+    each = np.repeat(levels, eta.shape[1], axis=0)
+    return family.quantile(each, eta.reshape(-1, 1), values).reshape(eta.shape)
 
 
 def ordinary_range(y: Array) -> tuple[float, float]:

@@ -42,7 +42,7 @@ class ProportionalHazards(Family):
         factors = np.column_stack([trend, steps])
         # On its principal axes the prior, and nearly the posterior, has independent coordinates.
         axes, lengths, _ = np.linalg.svd(factors - factors.mean(axis=0), full_matrices=False)
-        axes = (axes * lengths * np.where(axes[0] < 0, -1, 1))[:, :-1]
+        axes = (axes * lengths * np.where(axes[0] < 0, -1, 1))[:, :-1].round(8) + 0.0
 
         recorded, place = np.unique(time[event], return_inverse=True)
         tied = np.bincount(place, weights[event]) > 1.5
@@ -55,6 +55,17 @@ class ProportionalHazards(Family):
             "hazard_axes": (("hazard_axis", "interval"), axes.T),
             "log_rate": ((), np.log(events / (weights @ time))),
         } | {name: (("visit",), values) for name, values in visits.items()}
+
+    def in_own_units(self, data: dict[str, Array]) -> tuple[dict[str, Array], dict[str, float]]:
+        """Times as multiples of the mean time to an event, rounded.
+
+        NUTS magnifies differences in the last digits, so days and years would otherwise give
+        different draws, and near a threshold different verdicts.
+        """
+        log_rate = float(data["log_rate"])
+        times = {name: data[name] * np.exp(log_rate) for name in ("y", "start", "end", "window")}
+        rounded = {name: values.astype(np.float32).astype(float) for name, values in times.items()}
+        return data | rounded | {"log_rate": np.zeros(())}, {"log_hazard": log_rate}
 
     def observe(self, eta: Any, data: Mapping[str, Any]) -> None:
         import pymc as pm
