@@ -7,7 +7,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "bayesdr"
 LAYERS = [
     *("_util", "samples", "glm", "responses", "preparation", "study", "data", "reduction", "genes"),
-    *("estimators", "cohorts", "saving", "evaluation", "report", "cli"),
+    *("estimators", "cohorts", "saving", "evaluation", "report", "validation", "cli"),
 ]
 SOURCES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path

@@ -122,7 +122,8 @@ def _decode(value: Any, arrays: dict[str, Array]) -> Any:
             index, columns = _decode(parts, arrays)
             return table_of(columns, index)
         case {"prior": settings}:
-            return _decode(settings, arrays)
+            prior = _decode(settings, arrays)
+            return prior | {"spike": 0.0} if prior["name"] == "stacking" else prior
         case {"reduction": [name, parameters, fitted]}:
             return {"name": name, "parameters": each(parameters), "fitted": each(fitted)}
         case {"record": [name, items]} if name in RECORDS:

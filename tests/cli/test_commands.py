@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import bayesdr as bdr
 from bayesdr.cli import fitting, main
 from bayesdr.cli.reading import read_files
-from bayesdr.estimators import pipeline
+from bayesdr.estimators import fit as pipeline
 from bayesdr.evaluation.specs import FOLDER
 from bayesdr.report import figures
 
