@@ -184,6 +184,12 @@ def test_maxquant(file):
     assert no_lfq["P5"].tolist() == [4000, 5000] and chosen.equals(no_lfq)
 
 
+def test_maxquant_channels_are_read_once(file):
+    header = ",".join(f"Reporter intensity corrected {name}" for name in ["1", "2", "1 a", "2 a"])
+    X = read_expression(file(tabs(f"Protein IDs,{header}", "P1,9,9,4,5")))
+    assert X["P1"].to_dict() == {"1 a": 4, "2 a": 5}
+
+
 def test_a_table_made_from_maxquant_keeps_its_renamed_samples(file):
     X = read_expression(file(tabs("Protein IDs,Intensity,A,B", "P1,9,4,5")))
     assert {"A", "B"} <= set(X.index)

@@ -11,7 +11,7 @@ import pandas as pd
 from bayesdr._util.spelling import option
 from bayesdr.data.readers import names
 from bayesdr.data.readers.files import read_lines
-from bayesdr.data.readers.grid import Grid
+from bayesdr.data.readers.grid import Grid, Places
 from bayesdr.data.readers.request import some
 from bayesdr.data.readers.table import Table, table_at
 
@@ -72,7 +72,7 @@ def samples_of(grid: Grid, kind: str) -> pd.DataFrame:
     return pd.DataFrame({name: cells for name, cells in fields.items() if cells}).fillna("")
 
 
-def turned(table: Table, columns: list[int]) -> pd.DataFrame:
+def turned(table: Table, columns: Places) -> pd.DataFrame:
     """A sample sheet from rows of labels, with a sample in each of these columns."""
     return table.cells(columns).set_axis(table.column(0)).T.reset_index(allow_duplicates=True)
 

@@ -143,7 +143,7 @@ def _read(path: Path, request: Request, needs_values: bool = True) -> tuple[Any,
         formats.refuse_unread(grid)
         if (kind := described.kind_of(grid)) in ("platform", "sample") and needs_values:
             raise ValueError(f"it describes a GEO {kind}. For the values, give the series matrix.")
-    if kind == "platform":
+    if kind == "platform" or (grid.firsts[0].startswith("#ID =") and not needs_values):
         return None, (facts := read_gene_table(path, request)).set_index(facts.columns[0])
     with explained(before=f"{path}: ", after=grid.hint):
         table = described.table_of(grid, kind) if kind else find_matrix(grid, request, name)

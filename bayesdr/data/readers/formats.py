@@ -111,6 +111,9 @@ def _values(patterns: str, header: list[str]) -> tuple[str, dict[int, str]] | No
             start = r"[\W_]*".join(pattern[:-1]) + r"[ ._]+(\S.*)"
             matches = (re.fullmatch(start, heading, re.IGNORECASE) for heading in header)
             found = {column: match[1] for column, match in enumerate(matches) if match}
+            # Beside "1 set" and "2 set", MaxQuant's "1" and "2" are sums of a channel over sets.
+            channels = {name.split()[0] for name in found.values() if re.match(r"\d+ ", name)}
+            found = {column: name for column, name in found.items() if name not in channels}
         if found:
             return pattern[:-1] if pattern.endswith("*") else header[min(found)], found
     return None

@@ -12,6 +12,7 @@ from bayesdr.data.readers.table import find_sheet
 from bayesdr.study.barcodes import patient_of
 
 FOLLOW_UP = "days_to_death_or_last_follow_up"
+_CASE = "(cases?)?submitterid"
 
 
 def completed(cells: pd.DataFrame, path: Path, request: Request) -> pd.DataFrame:
@@ -24,16 +25,14 @@ def completed(cells: pd.DataFrame, path: Path, request: Request) -> pd.DataFrame
             return cells.merge(other, "left" if "SAMPLE_ID" in cells else "inner").fillna("")
     if "File Name" in cells:  # GDC's sample sheet; its files' samples are named like this
         return cells.assign(file_sample=[sample_name(Path(name)) for name in cells["File Name"]])
-    case, status = _field(cells, "cases?submitterid"), _field(cells, "(demographic)?vitalstatus")
+    case, status = _field(cells, _CASE), _field(cells, "(demographic)?vitalstatus")
     death = _field(cells, "(demographic)?daystodeath")
     if case is None or status is None or death is None:
         return cells
     seen = pd.Series(index=case.unique(), dtype=float)
     for table in cells, _beside(path, "follow_up.tsv", request):
         if (days := _field(table, "(diagnoses|followups)?daysto(last)?followup")) is not None:
-            latest = pd.to_numeric(days, errors="coerce").groupby(
-                _field(table, "cases?submitterid")
-            )
+            latest = pd.to_numeric(days, errors="coerce").groupby(_field(table, _CASE))
             seen = pd.concat([seen, latest.max()], axis=1).max(axis=1)
     request.notes.append(
         f"Added {FOLLOW_UP!r}: days to death for the dead, and to last follow-up for the rest."

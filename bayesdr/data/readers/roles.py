@@ -82,7 +82,8 @@ def _sample_column(table: Table, request: Request, text: list[int]) -> int | Non
         # Genes that are numbered match a few numbered samples by chance.
         by_chance = shares[best] < 0.5 and all(map(str.isdecimal, cells[best]))
         return best if request.genes_in or (shares[best] > in_header and not by_chance) else None
-    if in_header or len(header) < 3 or not names.means(names.WHO, header[0]):
+    is_headed_so = names.means(names.WHO, header[0]) or header[:2] == ["", "Label"]
+    if in_header or len(header) < 3 or not is_headed_so:
         return None
     # MetaboAnalyst's samples in rows: their ids, their classes, then the measurements.
     classes, measured = (len(set(table.grid.column(column, rows))) for column in (1, 2))

@@ -104,7 +104,7 @@ def _label_rows(table: Table) -> pd.DataFrame:
     """A sheet from a table with its samples in columns, such as MetaboAnalyst's: labels on top."""
     rows = table.rows[:MOST_HEADINGS]
     cells = described.turned(replace(table, rows=rows), range(1, len(table.header)))
-    is_label = [numbers.is_word(pa.array(column)).any() for _, column in cells.items()]
+    is_label = [bool(numbers.is_word(pa.array(column)).any()) for _, column in cells.items()]
     for place in names.meaning(names.LABEL, cells.columns):
         is_label[place] = True
     is_label[1] |= 3 * cells.iloc[:, 1].nunique() <= len(cells)

@@ -88,7 +88,8 @@ def table_at(grid: Grid, header_row: int, rows: Array | None = None) -> Table:
 def _without_remarks(grid: Grid, start: int, width: int) -> Array:
     """The rows from `start` on, but for comments, ruled lines, lone headings and footnotes."""
     remarks = []
-    for row in start + np.flatnonzero(numbers.matches(grid.firsts[start:], r"^[-#=*`]|\s")):
+    suspects = np.flatnonzero(numbers.matches(grid.firsts[start:], r"^[-#=*`]|\s")) + start
+    for row in suspects.tolist():
         first, reach = grid.firsts[row], grid.reach(row)
         is_alone = reach == 1 < width and re.search(r"^[*`]|:\s|\s.*(\s|\D$)", first)
         if is_alone or re.match(r"# |-{3,}$|={3,}$", first) or (first[0] == "#" and reach < width):
@@ -105,8 +106,9 @@ def first_row(grid: Grid, header_row: int | None) -> int:
     rows = np.flatnonzero(~numbers.matches(grid.firsts, "^[#!]"))
     usual = median_low(map(grid.reach, spread(rows[len(rows) // 3 :]))) if len(rows) else 0
     for row in rows[:200]:
-        n_filled = np.count_nonzero(grid.row(row))
-        is_full = grid.reach(row) >= max(usual, 2) and 2 * n_filled >= usual
+        n_filled = np.count_nonzero(cells := grid.row(row))
+        names_the_last = n_filled > 1 and all(cells[-n_filled:])
+        is_full = len(cells) >= max(usual, 2) and (2 * n_filled >= usual or names_the_last)
         # The column of row names may have no heading, or no cell at all.
         if is_full or n_filled + 1 == usual > (2 if grid.width(row) < usual else 3):
             return int(row)
@@ -158,7 +160,7 @@ def find_matrix(grid: Grid, request: Request, name: str) -> Table:
         table = table_at(grid, first)
         is_htseq = tallies and len(table.header) > 2 and not any(table.header[:2])
         return (
-            replace(table, ids=0, values={j: table.header[j] for j in values})
+            replace(table, ids=0, values={j: table.header[j] for j in values.tolist()})
             if is_htseq
             else table
         )
@@ -172,7 +174,7 @@ def find_matrix(grid: Grid, request: Request, name: str) -> Table:
     if len(values) > 1:
         warn(f"{some(name)} has no header, so its {len(values)} samples go by position.")
     header = [name if j in values else f"attribute {j}" for j in range(width)]
-    counts = dict.fromkeys(values, name if len(values) == 1 else "")
+    counts = dict.fromkeys(values.tolist(), name if len(values) == 1 else "")
     return Table(grid, header, rows, ids=0, values=counts)
 
 
@@ -227,7 +229,8 @@ def find_sheet(grid: Grid, header_row: int | None, needs_header: bool = True) ->
     )
     for row in gaps[:1] + first + 1:
         first = row if _heads_ids(grid.row(row)) and _is_second_header(grid, row, first) else first
-    likeness = _like_rows_below(grid, first).mean()
+    is_named = names.means(names.WHO, grid.firsts[first])
+    likeness = 0 if is_named else _like_rows_below(grid, first).mean()
     if likeness >= 0.5 and _is_under_header(grid, first):
         return table_at(grid, first - 1)
     if likeness >= (0.75 if _heads_ids(grid.row(first)) else 0.5):
