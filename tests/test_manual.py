@@ -8,9 +8,14 @@ import pytest
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # The other pages show fragments, or read the user's own files.
-RUNNABLE = ["README.md", "docs/guide.md", "docs/gene-scores.md", "docs/api.md"]
+RUNNABLE = [
+    "README.md",
+    "docs/reference/api.md",
+    "docs/reference/datasets.md",
+    *(f"docs/{job}.md" for job in ("analyse", "validate", "compare", "report", "extend")),
+]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -6,7 +6,7 @@ import click
 
 from bayesdr import __version__
 from bayesdr.cli import options as o
-from bayesdr.cli import reading_options as files
+from bayesdr.cli import reading_options
 from bayesdr.cli.console import Command
 
 
@@ -50,7 +50,7 @@ def demo(**given: Any) -> None:
 @o.prediction_only
 @o.reporting
 @o.output
-@files.reading
+@reading_options.reading
 def fit(**given: Any) -> None:
     """Fit a model; write it, with the gene table, cross-validated predictions and report.
 
@@ -83,7 +83,7 @@ def fit(**given: Any) -> None:
 @o.table_file
 @o.prob
 @o.output
-@files.reading
+@reading_options.reading
 def predict(**given: Any) -> None:
     """Predict new samples, with intervals. A cohort that has shifted is adapted to first.
 
@@ -107,7 +107,7 @@ def predict(**given: Any) -> None:
 @o.option("--out", type=o.NEW_FILE, required=True, help="The file for the adapted model.")
 @o.prediction_only
 @o.output
-@files.reading
+@reading_options.reading
 def adapt(**given: Any) -> None:
     """Make a model for another cohort, to predict its later patients one at a time.
 
@@ -134,7 +134,7 @@ def adapt(**given: Any) -> None:
 @o.results_folder
 @o.prob
 @o.output
-@files.reading
+@reading_options.reading
 def validate(**given: Any) -> None:
     """Score a model on a labelled cohort that it has never seen, and write a report.
 
@@ -163,7 +163,7 @@ def validate(**given: Any) -> None:
 @o.table_file
 @o.option("--plot", type=o.NEW_FILE, help="Draw the comparison in a .png, .svg or .pdf file.")
 @o.output
-@files.reading
+@reading_options.reading
 def compare(**given: Any) -> None:
     """Cross-validate several models on the same folds, beside the base rate.
 
