@@ -98,6 +98,10 @@ def equation(model: Any, cohort: Any = None) -> Equation:
         genes, preparation = platform.source[platform.measured], platform.preparation
         slopes = (slopes * platform.multiplier[:, None])[platform.measured]
         intercept = intercept - preparation.mean[genes] @ slopes
+        if any(part.scale not in ("logged", "as_is") for part in preparation.parts):
+            # The cohort's other genes have no weight, but help to normalise a sample.
+            others = np.setdiff1d(np.arange(len(preparation.mean)), genes)
+            genes, slopes = np.append(genes, others), np.pad(slopes, ((0, len(others)), (0, 0)))
     if not fitted.fits[0].terms.names:
         genes, slopes = genes[:0], slopes[:0]
     names, scales, centres = _covariate_units(encoding.covariates)

@@ -18,7 +18,7 @@ from bayesdr.preparation.cohorts import AlignedPreparation, Platform, soft_sprea
 from bayesdr.preparation.cohorts_learning import scale_for
 from bayesdr.preparation.gene_names import positions, qualified
 from bayesdr.preparation.steps import spread_evenly
-from bayesdr.reduction.base import Projection, spare
+from bayesdr.reduction.base import Projection
 
 SITE_NAME = "(adapted)"
 #: With fewer genes their correlations say too little about which of them travel.
@@ -148,7 +148,7 @@ def _refitted(fit: Fit, preparation: Preparation, genes: Array) -> Array:
     target = reduction_target(training.target, fit.reduction, fit.posterior.family.per_class)
     X = training.X[:, genes]
     codes = None if blocks is None else np.unique(blocks[genes], return_inverse=True)[1]
-    refit = spare(fit.reduction).learner(X, target.covariates, codes).fit(target)
+    refit = fit.reduction.copy_for_refit().learner(X, target.covariates, codes).fit(target)
     directions = np.zeros((len(genes), refit.directions.shape[1]))
     directions[genes] = refit.directions
     if fit.reduction.stacked and directions.shape == fit.reduction.directions_.shape:

@@ -63,14 +63,14 @@ def with_blocks_made_up(fit: Fit, new: NewSamples) -> tuple[NewSamples, Array]:
 
 def held_back(
     fit: Fit, new: NewSamples, inputs: Inputs, explained: Array
-) -> tuple[Inputs, Array, Doubt | None]:
-    """The inputs with terms shrunk by each sample's trust; that trust; and what is unknown."""
-    trust = np.ones(len(inputs))
+) -> tuple[Inputs, Doubt | None]:
+    """The inputs with terms shrunk by each sample's trust, and what is unknown."""
     if new.encoding is None or not (new.unusual.any() or (explained < 1).any()):
-        return inputs, trust, None
+        return inputs, None
     profile, slopes = profile_of(fit, new.encoding), feature_slopes(fit)[0]
     variance, n_terms = profile.variance_along(slopes), fit.terms.centre.size
     deviations = features_of(inputs) - profile.mean
+    trust = np.ones(len(inputs))
     if variance > 0:
         size = np.square(deviations @ slopes).sum(axis=1) / (PLAUSIBLE_SQUARE * variance)
         excess = np.maximum(np.square(new.distance) - 1, 0)
@@ -80,4 +80,4 @@ def held_back(
         explained = explained * np.maximum(1 - new.wild_cells @ parts / variance, 0)
     pull = ((1 - trust)[:, None] * deviations[:, :n_terms]).reshape(inputs.terms.shape)
     unknown = np.hstack([np.outer(1 - trust * explained, np.ones(n_terms)), new.far])
-    return replace(inputs, terms=inputs.terms - pull), trust, Doubt(unknown)
+    return replace(inputs, terms=inputs.terms - pull), Doubt(unknown)

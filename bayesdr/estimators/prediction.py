@@ -53,12 +53,14 @@ def predictive(
     site = _site(fit, new)
     posterior = posterior_at(site, fit.posterior.thin(n_draws))
     new, explained = caution.with_blocks_made_up(fit, with_far_covariates(fit, new))
-    inputs, trust, doubt = caution.held_back(fit, new, inputs_of(fit, new), explained)
+    inputs, doubt = caution.held_back(fit, new, inputs_of(fit, new), explained)
     eta = posterior.eta(inputs)
     errors = np.zeros(())
     if spread:
         errors = _errors(fit, response, posterior, new.X, new.covariates)
-        errors *= (trust * (site.slope if site else 1.0)).reshape(-1, *[1] * (eta.ndim - 2))
+        # They grow with the distance, but a far sample is no longer taken at its word.
+        factors = (site.slope if site else 1.0) / np.maximum(new.distance, 1)
+        errors *= factors.reshape(-1, *[1] * (eta.ndim - 2))
     if site is not None and new.encoding is not None:
         eta, site_errors = at_site(fit, new.encoding, inputs, eta)
         errors = errors + site_errors

@@ -14,7 +14,6 @@ from bayesdr.preparation import Preparation
 from bayesdr.preparation.cohorts import soft_spread
 from bayesdr.preparation.cohorts_folds import travelling_folds, varied_cohorts
 from bayesdr.preparation.steps import spread_evenly
-from bayesdr.reduction.base import spare
 from bayesdr.samples.target import Target
 from bayesdr.study.study import Encoding
 
@@ -168,7 +167,7 @@ def _block_covariance(fit: Fit, preparation: Preparation) -> Array | None:
     if blocks is None or not fit.terms.names:
         return None
     target = reduction_target(training.target, fit.reduction, fit.posterior.family.per_class)
-    learner = spare(fit.reduction).learner(training.X, target.covariates, blocks)
+    learner = fit.reduction.copy_for_refit().learner(training.X, target.covariates, blocks)
     learner.fit(target)
     splits = travelling_folds(target, BLOCK_FOLDS, np.random.default_rng([fit.seed, 4]))
     mix = fit.mix(fit.posterior.flat("gamma").mean(axis=0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.linalg import divide_or_zero
+from bayesdr._util.linalg import ColumnSpace, divide_or_zero
 from bayesdr.preparation.steps import spread_evenly
 
 MOST_GENES = 2000
@@ -74,15 +74,28 @@ class Novelty:
             outline = _outline_limits(np.vstack(outlines))
         return cls(genes, *_frame(X, floor), np.exp(np.max(rules, axis=0)), outline)
 
-    def distance(self, X: Array) -> Array:
-        """Each sample's largest measure over its limit, so above 1 is unusual. X has no gaps."""
+    def distance(self, X: Array, measured: Array | None = None) -> Array:
+        """Each sample's largest measure over its limit, so above 1 is unusual. X has no gaps.
+
+        `measured` (samples × genes) is False for the genes of a block that a sample lacks. Their
+        filled values would break the genes' correlation, so the sample is judged on the others.
+        """
         X = X[:, self.genes]
-        ratios = _distances(X, self.centre, self.scale, self.axes) / self.limits
+        distances = _distances(X, self.centre, self.scale, self.axes) / self.limits
         if self.outline is not None:
             usual, limits = self.outline
             change = np.abs(_outlines(X, self.centre, self.scale) - usual)
-            ratios = np.hstack([ratios, change / limits])
-        return ratios.max(axis=1)
+            distances = np.hstack([distances, change / limits])
+        largest = distances.max(axis=1)
+        if measured is None:
+            return largest
+        measured = measured[:, self.genes]
+        for known in np.unique(measured[measured.any(axis=1) & ~measured.all(axis=1)], axis=0):
+            rows, axes = (measured == known).all(axis=1), ColumnSpace(self.axes[known]).basis
+            found = _distances(X[np.ix_(rows, known)], self.centre[known], self.scale[known], axes)
+            # The limits are for all genes, and a mean over fewer strays further by chance.
+            largest[rows] = (found / self.limits).max(axis=1) * known.mean() ** 0.25
+        return largest
 
 
 def _frame(X: Array, floor: float) -> tuple[Array, Array, Array]:
