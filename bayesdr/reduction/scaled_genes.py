@@ -114,7 +114,7 @@ class ScaledGenes:
     @cached_property
     def _whitening(self) -> tuple[float, Array]:
         """λ, and W such that Wᵀ·W = λ·(gram + λ·I)⁻¹."""
-        penalty = WHITENING_PENALTY * (self.sd @ self.sd) or 1.0
+        penalty = WHITENING_PENALTY * float(self.sd @ self.sd) or 1.0
         return penalty, np.sqrt(penalty) * RidgeFactor(self.gram, penalty).inverse_root()
 
     def unexplained(self, values: Array) -> Array:

@@ -50,6 +50,7 @@ RESULTS = (
 
 def write_reduction(reduction: Reduction) -> Saved:
     method = next((name for name, kind in METHODS.items() if type(reduction) is kind), "frozen")
+    settings: Saved
     if method == "frozen":
         settings = {"stacked": bool(reduction.stacked), "supervised": bool(reduction.supervised)}
     else:

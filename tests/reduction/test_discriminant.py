@@ -1,5 +1,7 @@
 """Stage 1, LDA, SIR, OLS, slicing and the rank tests."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,8 +31,8 @@ def scatter(W, y):
 
 
 @pytest.mark.parametrize("response", ["slice", "LBM"])
-def test_sir_matches_dr(shared, response):
-    ais = pd.read_csv(shared("reference/ais.csv"))
+def test_sir_matches_dr(response):
+    ais = pd.read_csv(Path(__file__).parent / "reference/ais.csv")
     X = np.log(ais[["SSF", "Wt", "Hg", "Ht", "WCC", "RCC", "Hc", "Ferr"]])
     sir = SIR(n_slices=8, n_directions="auto").fit(X, ais[response])
     values = [0.9380295177, 0.2045863037, 0.0928962256, 0.0666484179, 0.0224647795, 0.0083760664]

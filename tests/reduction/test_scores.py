@@ -1,5 +1,7 @@
 """The class L, PLS, Scout and the naive score's efficiency."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,7 +44,15 @@ def parallel(a, b, atol=1e-7):
 
 
 @pytest.mark.parametrize("k", [1, 3, 10])
-def test_adaptive_matches_r(shared, study, k):
+def test_adaptive_matches_r_on_the_components_of_a_study(k):
+    table = pd.read_csv(Path(__file__).parent / "reference/adaptive.csv")
+    X, y, train = table.filter(like="pc"), table["y"], table["k1"].isna()
+    terms = Adaptive(k, scale=False).fit(X[train], y[train]).transform(X[~train])
+    np.testing.assert_allclose(terms[:, 0] + y[train].mean(), table[f"k{k}"][~train], atol=1e-6)
+
+
+@pytest.mark.parametrize("k", [1, 3, 10])
+def test_adaptive_matches_r_on_its_genes(shared, study, k):
     expected, data = pd.read_csv(shared("reference/adaptive_lu2004.csv")), study("lu2004")
     X, y, train = data["X"], data["y"], np.setdiff1d(np.arange(30), expected.row)
     terms = Adaptive(k).fit(X[train], y[train]).transform(X[expected.row])

@@ -136,7 +136,7 @@ def slow_terms(X, target, rows, on_sums=False):
             variance = share * (share > 1e-3 * share.max()) * unit**2
         start = dense * term.corrects_all_genes(target)
         total = start + slopes(term, variance, columns - Z[rows] @ start, trusted)
-        out.append(adjusted(Z, weights) @ total @ term.outputs(target))
+        out.append(adjusted(Z, trusted) @ total @ term.outputs(target))
     return np.hstack(out)
 
 

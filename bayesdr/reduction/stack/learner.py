@@ -119,7 +119,7 @@ class StackLearner(Learner):
         if suits_sums(genes):
             yield from map(Sums(genes, target).subset, subsets, penalties)
             return
-        n_probes = 3 * max(target.n_classes, 1) + target.design.shape[1] + 1
+        n_probes = 3 * max(target.n_classes, 1) + 2 * target.design.shape[1] + 1
         size = max(BATCH_CELLS // (n_probes * (genes.n_genes + genes.n_samples)), 1)
         for start in range(0, len(subsets), size):
             batch = zip(subsets[start : start + size], penalties[start:], strict=False)
@@ -142,6 +142,6 @@ class StackLearner(Learner):
                     else:
                         slopes[genes] += part @ (outputs[k] @ mixes[number][own])
             # Z is adjusted for the covariates on all samples; the terms are so on the subset's.
-            shift = subset.rows.covariates.to_coefficients @ (subset.on_covariates @ slopes)
+            shift = subset.on_design @ slopes
             slopes *= self.genes.scale[:, None]
             yield Projection(slopes, self.genes.coef @ slopes + shift)

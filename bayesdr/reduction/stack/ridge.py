@@ -34,6 +34,10 @@ class Rows:
     def adjusted(self, values: Array) -> Array:
         return self.covariates.residuals(self.root_weights * values)
 
+    def coefficient_probe(self) -> Array:
+        """The probe whose products with a gene are its coefficients on the design."""
+        return self.probe(self.covariates.basis @ self.covariates.to_coefficients.T)
+
     def probe(self, values: Array) -> Array:
         """Values on all samples, whose product with a gene is that with its weighted rows."""
         probe = np.zeros((len(self.design), values.shape[1]))
@@ -56,15 +60,15 @@ class Ridge:
         self.rows, self._kernel = rows, None
         if features is not None and 0 < features.shape[1] < len(features):
             self._A = rows.adjusted(features)
-            raw = np.vdot(features, rows.weights[:, None] * features)
-            self.variance = prior_variance(rows.total_weight, np.vdot(self._A, self._A), raw)
+            raw = float(rows.weights @ squares(features.T))
+            self.variance = prior_variance(rows.total_weight, squares(self._A).sum(), raw)
             self._A *= np.sqrt(self.variance)
             return
         if features is not None:
             kernel = features @ features.T
         assert kernel is not None
         adjusted = rows.adjusted(rows.adjusted(kernel).T)
-        raw = rows.weights @ kernel.diagonal()
+        raw = float(rows.weights @ kernel.diagonal())
         self.variance = prior_variance(rows.total_weight, adjusted.trace(), raw)
         self._kernel = self._with_fixed_effects(self.variance * adjusted)
 

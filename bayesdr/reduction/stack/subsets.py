@@ -31,13 +31,13 @@ class Subset:
     Attributes
     ----------
     unranked : the slopes of each term on all genes.
-    on_covariates : the genes' products with the orthonormal basis of the covariates.
+    on_design : the coefficients of the columns of Z on the design, in these rows.
     penalties : those learned so far, by term. Subsets that share this dict share their penalties.
     """
 
     statistics: GeneStatistics
     unranked: dict[Term, Array]
-    on_covariates: Array
+    on_design: Array
 
     def __init__(
         self, genes: ScaledGenes, target: Target, rows: Rows, penalties: dict[Term, float]
@@ -127,7 +127,12 @@ def with_statistics(genes: ScaledGenes, subsets: Sequence[SampleSubset]) -> Sequ
     """Complete the subsets, with one pass over X for them all."""
     unit_ys = [unit_length(subset.rows.y) for subset in subsets]
     probes = [
-        [subset.rows.probe(unit_y), subset.rows.probe(subset.rows.covariates.basis), *subset.duals]
+        [
+            subset.rows.probe(unit_y),
+            subset.rows.probe(subset.rows.covariates.basis),
+            subset.trusted.coefficient_probe(),
+            *subset.duals,
+        ]
         for subset, unit_y in zip(subsets, unit_ys, strict=True)
     ]
     flat = [probe for own in probes for probe in own]
@@ -138,9 +143,9 @@ def with_statistics(genes: ScaledGenes, subsets: Sequence[SampleSubset]) -> Sequ
         products[:, slab], totals[:, slab] = joined @ Z, weights @ np.square(Z)
     parts = iter(np.split(products, np.cumsum([probe.shape[1] for probe in flat])))
     for subset, unit_y, total in zip(subsets, unit_ys, totals, strict=True):
-        marginal, subset.on_covariates = next(parts), next(parts)
+        marginal, on_basis, subset.on_design = next(parts), next(parts), next(parts)
         subset.unranked = {term: next(parts).T for term in UNRANKED}
-        spread = total - squares(subset.on_covariates)
+        spread = total - squares(on_basis)
         weight = subset.rows.total_weight
         subset.statistics = GeneStatistics(genes, unit_y, marginal, spread, weight)
     return subsets

@@ -12,13 +12,14 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesdr._util.arrays import Array, squares
+from bayesdr._util.arrays import Array, gene_blocks, squares
 from bayesdr._util.linalg import RidgeFactor, unit_length
 from bayesdr.reduction.scaled_genes import ScaledGenes
 from bayesdr.reduction.stack.ranking import GeneStatistics
 from bayesdr.reduction.stack.ridge import Rows, prior_variance
 from bayesdr.reduction.stack.subsets import UNRANKED, Subset
 from bayesdr.reduction.stack.terms import ALL_GENES, TERMS, Term, response_columns
+from bayesdr.samples.splits import folds
 from bayesdr.samples.target import Target
 
 LEAST_SAMPLES = 1000
@@ -56,27 +57,24 @@ class Sums:
         """
         whole = self.subset(self.everyone, {})
         list(whole.fit(TERMS))  # learns the penalties
-        rows = whole.rows
-        errors = rows.adjusted(self._errors(halves[0], whole.penalties))
-        signs = [np.where(np.isin(self.everyone, half), 1.0, -1.0)[:, None] for half in halves]
-        unit_y = whole.statistics.unit_y
-        shifts = [np.hstack([sign * errors, sign * unit_y]) for sign in signs]
-        probes = rows.probe(rows.covariates.residuals(np.hstack(shifts)))
-        for products in np.split(self.genes.products(probes), len(halves)):
-            cross, marginal = np.split(products, 2)
-            half = copy(whole)
-            half.solve(whole.cross + cross.T)
-            half.statistics = replace(
-                whole.statistics, marginal=whole.statistics.marginal + marginal
-            )
-            yield half
+        rows, statistics = whole.rows, whole.statistics
+        shifts = np.hstack([rows.adjusted(self._errors(whole.penalties)), statistics.unit_y])
+        for batch in gene_blocks(shifts.size, len(halves)):
+            inside = [np.isin(self.everyone, half)[:, None] for half in halves[batch]]
+            signed = np.hstack([np.where(is_in, shifts, -shifts) for is_in in inside])
+            products = self.genes.products(rows.probe(rows.covariates.residuals(signed)))
+            for own in np.split(products, len(inside)):
+                cross, marginal = np.split(own, 2)
+                half = copy(whole)
+                half.solve(whole.cross + cross.T)
+                half.statistics = replace(statistics, marginal=statistics.marginal + marginal)
+                yield half
 
-    def _errors(self, half: Array, penalties: dict[Term, float]) -> Array:
+    def _errors(self, penalties: dict[Term, float]) -> Array:
         """Each sample's error when predicted from the other half, by the term that does best."""
         y = response_columns(self.target)
         errors = np.empty((len(TERMS), *y.shape))
-        rest = np.setdiff1d(self.everyone, half)
-        for train, test in (half, rest), (rest, half):
+        for train, test in folds(self.target, 2, np.random.default_rng(0)):
             slopes = np.zeros((len(TERMS), self.genes.n_genes, y.shape[1]))
             for total, parts in zip(slopes, self.subset(train, penalties).fit(TERMS), strict=True):
                 for genes, part in parts:
@@ -102,8 +100,9 @@ class SumsSubset(Subset):
         super().__init__(genes, target, rows, penalties)
         unit_y = unit_length(rows.y)
         products = genes.products(rows.probe(np.hstack([unit_y, rows.covariates.basis])))
-        marginal, self.on_covariates = np.split(products, [unit_y.shape[1]])
-        self.gram = raw_gram - self.on_covariates.T @ self.on_covariates
+        marginal, on_basis = np.split(products, [unit_y.shape[1]])
+        self.gram = raw_gram - on_basis.T @ on_basis
+        self.on_design = rows.covariates.to_coefficients @ on_basis
         spread = self.gram.diagonal()
         self.statistics = GeneStatistics(genes, unit_y, marginal, spread, rows.total_weight)
         self._variance = prior_variance(rows.total_weight, spread.sum(), raw_gram.trace())
