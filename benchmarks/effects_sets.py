@@ -26,7 +26,8 @@ DESIGNS = {
     "40 samples, shuffled": (40, 0.0, 0.0),
     "10 samples, shuffled": (10, 0.0, 0.0),
 }
-METHODS = ["bayesdr", "camera", "camera, own correlation"]
+CAMERAS = ["camera", "camera, own correlation"]
+LEVELS = [FDR, *np.geomspace(1e-9, 0.7, 120)]
 
 
 def collections(set_aside: bool) -> Iterator[tuple]:
@@ -40,7 +41,7 @@ def collections(set_aside: bool) -> Iterator[tuple]:
 
 
 def trials(X: np.ndarray, weights, design: tuple, rng: np.random.Generator) -> list[list]:
-    """For each method and trial: the planted sets found, and the false share.
+    """For each trial, method and level: the planted sets found, and the false share.
 
     A selected set is false unless it shifts its way by a fifth of what a planted set does, as
     one that overlaps a planted set may.
@@ -58,12 +59,13 @@ def trials(X: np.ndarray, weights, design: tuple, rng: np.random.Generator) -> l
     rows = []
     for (values, planted, truth), camera in zip(drawn, ask("camera", cases), strict=True):
         effects = set_effects(Regression(values, target, np.arange(X.shape[1])), weights)
-        calls = [(np.sign(effects.mean[0]), effects.selected(FDR)[0])]
-        calls += [(camera[:, k], camera[:, k + 1] <= FDR) for k in (0, 2)]
-        for method, (sign, chosen) in zip(METHODS, calls, strict=True):
+        calls = [("bayesdr", FDR, np.sign(effects.mean[0]), effects.selected(FDR)[0])]
+        for method, (sign, adjusted) in zip(CAMERAS, np.split(camera.T, 2), strict=True):
+            calls += [(method, level, sign, adjusted <= level) for level in LEVELS]
+        for method, level, sign, chosen in calls:
             right = sign * truth > share * size / 5
             false = (chosen & ~right).sum() / max(chosen.sum(), 1)
-            rows.append([method, (chosen & right)[planted].sum(), false])
+            rows.append([method, level, (chosen & right)[planted].sum(), false])
     return rows
 
 
@@ -71,7 +73,13 @@ def main(set_aside: bool) -> None:
     rng, rows, found = np.random.default_rng(0), [], list(collections(set_aside))
     for title, design in DESIGNS.items():
         runs = [row for X, weights in found for row in trials(X, weights, design, rng)]
-        means = pd.DataFrame(runs).groupby(0).mean()
-        cells = {method: "{:.2f} ({:.3f})".format(*means.loc[method]) for method in METHODS}
-        rows.append({"design": title, **cells})
+        table = pd.DataFrame(runs, columns=["method", "level", "finds", "false"])
+        means = table.groupby(["method", "level"]).mean()
+        cells = {
+            method: "{:.2f} ({:.3f})".format(*means.loc[method, FDR])
+            for method in ("bayesdr", *CAMERAS)
+        }
+        ours, theirs = means.loc["bayesdr", FDR], means.loc[CAMERAS]
+        as_safe = theirs[theirs["false"] <= ours["false"]]
+        rows.append({"design": title, **cells, "either, at our share": as_safe["finds"].max()})
     studies.show(f"Of {PLANTED} planted sets: true finds (false share)", rows)

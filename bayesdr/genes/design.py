@@ -12,7 +12,7 @@ from bayesdr.samples.target import Target
 
 ROUNDING = 1e-9
 #: A value of y weighs at most as if it were this many standard deviations from the mean.
-MOST_PULL = 2.5
+MOST_PULL = 3.5
 
 
 @dataclass(frozen=True, eq=False)

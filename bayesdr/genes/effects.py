@@ -148,14 +148,13 @@ def _inflation(genes: Statistics, c: int, exposure: Array, n_cohorts: int) -> Ar
     It exceeds 1 in genes that are noisiest where the contrast weighs most, as in a small class,
     and in genes on which the cohorts disagree.
     """
-    inflation = _trusted(genes.uneven[:, c], 2 * len(exposure) * exposure.var())
+    inflation = _beyond_chance(genes.uneven[:, c], 2 * len(exposure) * exposure.var())
     if n_cohorts < 2:
         return inflation
-    return np.maximum(inflation, _trusted(genes.disagreement[:, c], 2 / (n_cohorts - 1)))
+    return np.maximum(inflation, _beyond_chance(genes.disagreement[:, c], 2 / (n_cohorts - 1)))
 
 
-def _trusted(ratios: Array, by_chance: float) -> Array:
-    """Ratios above 1, drawn toward 1 as far as each row varies only as it would by chance."""
-    seen = np.mean((ratios - 1) ** 2, axis=-1, keepdims=True)
-    trust = np.sqrt(divide_or_zero(np.maximum(seen - by_chance, 0), seen))
-    return 1 + trust * np.maximum(ratios - 1, 0)
+def _beyond_chance(ratios: Array, by_chance: float) -> Array:
+    """Each ratio less two of its deviations by chance, but at least 1 and its row's median."""
+    usual = np.maximum(np.median(ratios, axis=-1, keepdims=True), 1)
+    return np.maximum(ratios - 2 * np.sqrt(by_chance), usual)

@@ -8,7 +8,7 @@ from bayesdr._util.arrays import Array, gene_blocks
 from bayesdr._util.linalg import divide_or_zero
 from bayesdr.genes.design import Design, build_design, difference
 from bayesdr.genes.factors import training_genes
-from bayesdr.genes.gaps import GapPattern, censored_genes, fill_censored, learn_gap_pattern
+from bayesdr.genes.gaps import GapPattern, learn_gap_pattern
 from bayesdr.genes.hazards import Hazards, fit_hazards
 from bayesdr.genes.weighted import fit_weighted, residual_df
 from bayesdr.genes.weights import CountTrend, learn_count_trend, wild_values
@@ -135,10 +135,10 @@ class Regression:
         design = self.design
         weights = 1.0 - (missing | wild)
         worth = weights.copy()
-        if self.pattern and (low := censored_genes(design, missing, self.pattern)).any():
-            values[:, low], weights[:, low], worth[:, low] = fill_censored(
-                design, values[:, low], missing[:, low], wild[:, low], self.pattern
-            )
+        if self.pattern is not None:
+            low, censored = self.pattern.fill(design, values, missing, wild)
+            if censored is not None:
+                values[:, low], weights[:, low], worth[:, low], _ = censored
         fit, precision = fit_weighted(design, values, weights), np.ones((1, len(genes)))
         if self.trend is not None:
             precision = self.trend.precision(fit.fitted)

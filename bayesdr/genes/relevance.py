@@ -6,11 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from bayesdr._util.arrays import Array
+from bayesdr._util.linalg import divide_or_zero
 
 
 def closeness(directions: Array, sd: Array) -> Array:
     """‖P e_j‖², with P the projection on the span of the directions, on standardised genes."""
     basis = directions * sd[:, None]
+    if basis.shape[1] == 1:
+        squared = basis[:, 0] ** 2
+        return divide_or_zero(squared, squared.sum())
     length = np.linalg.norm(basis, axis=0)
     basis = basis[:, length > 0] / length[length > 0]
     values, vectors = np.linalg.eigh(basis.T @ basis)
@@ -21,9 +25,10 @@ def closeness(directions: Array, sd: Array) -> Array:
 def ranks(relevance: Array) -> Array:
     """1 for the most relevant gene. Tied genes, as those screened out, share the worst rank."""
     order = np.argsort(-relevance)
-    ordered = -relevance[order]
+    ordered = relevance[order]
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True)) + 1
     out = np.empty(len(order), dtype=np.int32)
-    out[order] = np.searchsorted(ordered, ordered, side="right")
+    out[order] = ends.repeat(np.diff(ends, prepend=0))
     return out
 
 
@@ -83,4 +88,4 @@ class Resamples:
 
     def coefficients(self, genes: Array | slice) -> Array:
         """Draws × genes × outputs, in the units of X."""
-        return self.directions[genes].transpose(1, 0, 2) @ self.mixes
+        return np.einsum("gdm,dmo->dgo", self.directions[genes], self.mixes)

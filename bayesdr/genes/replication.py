@@ -75,7 +75,14 @@ def _ceiling(ranks: Array, top: int, chance: float) -> Array:
 
     It keeps the probabilities near chance where nothing replicates.
     """
-    n = len(ranks)
-    again = sum((ranks[k ^ 1] <= top)[np.argsort(ranks[k], kind="stable")] / n for k in range(n))
+    # Tied genes share their places evenly: `steps` rises at the first and falls after the last.
+    steps = np.zeros(ranks.shape[1] + 1)
+    for first, second in ranks.reshape(-1, 2, ranks.shape[1]):
+        for one, other in ((first, second), (second, first)):
+            last = one[other <= top]
+            tied = np.bincount(one)[last]
+            np.add.at(steps, last - tied, 1 / tied)
+            np.subtract.at(steps, last, 1 / tied)
+    again = steps.cumsum()[:-1] / len(ranks)
     excess = np.maximum(isotonic_regression(again, increasing=False).x - chance, 0)
     return chance + MOST_GAIN * excess

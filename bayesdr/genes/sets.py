@@ -27,7 +27,7 @@ from bayesdr.genes.table import GeneScores
 from bayesdr.samples.target import Target
 
 #: Imaginary sets with no shift, for each real one. Sets overlap, and so are lucky together.
-DOUBT = 0.2
+DOUBT = 0.1
 LEADING = 8
 
 

@@ -1,7 +1,7 @@
 """Relevance, coefficients and effects together: the gene table, and the draws behind it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,12 +10,9 @@ import xarray as xr
 
 from bayesdr._util.arrays import Array, gene_blocks
 from bayesdr._util.intervals import IntervalKind, check_probability, interval_around
-from bayesdr.genes.annotation import annotated
 from bayesdr.genes.posterior import Effects, select
 from bayesdr.genes.relevance import Resamples, ranks
 from bayesdr.genes.replication import top_probability
-
-__all__ = ["GeneScores", "annotated"]
 
 CHAINS = 2
 
@@ -41,6 +38,9 @@ class GeneScores:
     effects: Effects
     blocks: Array | None = None
     names: pd.Index | None = None
+    _columns: dict[tuple[float, int, str], dict[str, Array]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @property
     def order(self) -> Array:
@@ -83,13 +83,9 @@ class GeneScores:
             gene = gene.repeat(len(self.contrasts))
             lfsr, selected = effects.lfsr.T, effects.selected(fdr).T
 
-        lower, upper = effects.interval(prob, kind)
-        columns = {
-            **self._relevance_columns(prob, top, kind),
-            **{"effect": effects.mean.T, "effect_lower": lower.T, "effect_upper": upper.T},
-            **{"lfsr": lfsr, "selected": selected},
-            **_bounded("coefficient", self.coefficients, self.resamples.coefficients, prob, kind),
-        }
+        if (prob, top, kind) not in self._columns:
+            self._columns[prob, top, kind] = self._estimates(prob, top, kind)
+        columns = self._columns[prob, top, kind]
         table = pd.DataFrame(
             {
                 name: values[gene] if values.ndim == 1 else values[gene, contrast]
@@ -97,6 +93,10 @@ class GeneScores:
             },
             index=self.genes[gene],
         )
+        after_effect = list(columns).index("effect_upper") + 1
+        rows = (gene, contrast) if by_class else gene
+        table.insert(after_effect, "lfsr", lfsr[rows])
+        table.insert(after_effect + 1, "selected", selected[rows])
         table["contrast"] = np.array(self.labels)[contrast]
         if effects.heterogeneity is not None:
             table["heterogeneity"] = effects.heterogeneity[contrast, gene]
@@ -109,12 +109,18 @@ class GeneScores:
         """What each of the effects compares, in their own words if they have any."""
         return [self.effects.label] if self.effects.label else self.contrasts
 
-    def _relevance_columns(self, prob: float, top: int, kind: IntervalKind) -> dict[str, Array]:
+    def _estimates(self, prob: float, top: int, kind: IntervalKind) -> dict[str, Array]:
+        """The columns that take time: a value for each gene, or for each gene and contrast."""
         draws, mean = self.resamples, self.resamples.mean_relevance
+        lower, upper = self.effects.interval(prob, kind)
         return {
             **_bounded("relevance", mean, lambda genes: draws.relevance[:, genes], prob, kind),
             **_bounded("rank", ranks(mean), lambda genes: draws.ranks[:, genes], prob, kind),
             "p_top": top_probability(draws.ranks, top),
+            "effect": self.effects.mean.T,
+            "effect_lower": lower.T,
+            "effect_upper": upper.T,
+            **_bounded("coefficient", self.coefficients, draws.coefficients, prob, kind),
         }
 
     def draws(self, genes: Array, rng: np.random.Generator) -> xr.Dataset:

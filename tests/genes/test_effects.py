@@ -1,35 +1,16 @@
 import tracemalloc
-from dataclasses import asdict
 
 import numpy as np
 import pytest
+from genes.known_effects import noise, record, sparse
 
 from bayesdr._util import arrays
 from bayesdr.data.datasets import load_leukemia
 from bayesdr.genes.design import build_design
-from bayesdr.genes.effects import Effects, gene_effects, select
+from bayesdr.genes.effects import gene_effects, select
 from bayesdr.responses import as_target
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-def noise(rng, n=40, genes=600, k=4):
-    """Genes of variance about 1, half of it from k factors."""
-    shared = rng.normal(size=(n, k)) @ rng.normal(size=(k, genes)) / np.sqrt(max(k, 1))
-    return (shared + rng.normal(size=(n, genes))) / np.sqrt(2)
-
-
-def sparse(rng, genes=600, size=1.0):
-    return np.where(np.arange(genes) < genes // 10, rng.normal(0, size, genes), 0)
-
-
-def record(effects, truth):
-    """True finds, the false share, and the coverage of the top 30."""
-    mean, chosen, (lower, upper) = effects.mean[0], effects.selected(0.1)[0], effects.interval(0.9)
-    right = (mean * truth > 0)[chosen]
-    order = np.argsort(-abs(mean) / effects.scale.clip(1e-9))
-    covered = ((lower[0] <= truth) & (truth <= upper[0]))[order]
-    return right.sum(), (~right).sum() / max(len(right), 1), covered[:30].mean()
 
 
 def width(effects, genes):
@@ -257,7 +238,7 @@ def test_a_memory_map_is_read_in_blocks(tmp_path, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes
-    np.testing.assert_allclose(Effects(**asdict(mapped)).mean, whole.mean, atol=1e-8)
+    np.testing.assert_allclose(mapped.mean, whole.mean, atol=1e-8)
 
 
 def test_designs_that_cannot_be_fitted_are_refused():

@@ -10,6 +10,7 @@ from bayesdr.report.plots.model import eigenvalues, terms, weights
 from bayesdr.report.plots.performance import calibration, predicted, risk_groups, roc
 from bayesdr.report.plots.quality import quality
 from bayesdr.report.plots.samples import probabilities, survival_curves
+from bayesdr.report.plots.sets import set_forest
 from bayesdr.report.plots.validation import cohorts, decision_curve
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "quality",
     "risk_groups",
     "roc",
+    "set_forest",
     "signature",
     "survival_curves",
     "terms",

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from bayesdr._util.text import clipped, percent
+from bayesdr.genes.table import Order
 from bayesdr.report.plots.forest import forest
 from bayesdr.report.plots.style import (
     INK,
@@ -29,17 +30,23 @@ if TYPE_CHECKING:
 MOST_ROWS = 200
 
 
-def _top(
-    model: "BayesDR", top: int, prob: float, annotation: Any, response: str | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """The top of the gene table, and a label for each row."""
+def check_top(top: int) -> None:
     if not 1 <= top <= MOST_ROWS:
         raise ValueError(f"top must be between 1 and {MOST_ROWS}, not {top}.")
-    table = rows_of(model.gene_scores(prob), response)
+
+
+def _top(
+    model: "BayesDR", top: int, prob: float, annotation: Any, response: str | None, order: Order
+) -> tuple[pd.DataFrame, list[str]]:
+    """The top of the gene table, and a label for each row."""
+    check_top(top)
+    table = rows_of(model.gene_scores(prob, order=order), response)
+    if order == "effect" and table["selected"].any():
+        table = table[table["selected"]]
     described = gene_descriptions(model, annotation)
     table = table.head(top)
     names = [label(gene, 28) for gene in table.index]
-    for row, text in enumerate([] if described is None else described.iloc[:top]):
+    for row, text in enumerate([] if described is None else described[table.index]):
         if text:
             names[row] = f"{label(clipped(text, 30))} · {names[row]}"
     return table, names
@@ -54,14 +61,19 @@ def gene_forest(
     prob: float = 0.9,
     annotation: Any = None,
     response: str | None = None,
+    order: Order = "relevance",
 ) -> Figure:
-    """The most relevant genes' "effect", "coefficient" or "relevance", with intervals."""
+    """The top genes' "effect", "coefficient" or "relevance", with intervals.
+
+    `order` is "relevance" for the genes that the model uses most, or "effect" for the selected
+    genes that differ most clearly (if none is selected, those nearest to it).
+    """
     if value not in ("effect", "coefficient", "relevance"):
         raise ValueError(f"value must be 'effect', 'coefficient' or 'relevance', not {value!r}.")
-    table, names = _top(model, top, prob, annotation, response)
+    table, names = _top(model, top, prob, annotation, response, order)
     contrasts = [label(contrast, 50) for contrast in table["contrast"]]
     title = value.capitalize()
-    if value != "relevance" and len(model.encoding_.response.levels) > 2:
+    if value != "relevance" and len(model.encoding_.response.contrasts()) > 1:
         names = [f"{name} ({contrast})" for name, contrast in zip(names, contrasts, strict=True)]
     elif value == "effect":
         title += f", {contrasts[0]}"
@@ -81,7 +93,7 @@ def gene_ranks(
     response: str | None = None,
 ) -> Figure:
     """Each top gene's rank, and where it might fall if the study were repeated."""
-    table, names = _top(model, top, prob, annotation, response)
+    table, names = _top(model, top, prob, annotation, response, "relevance")
     figure, ax = forest(names, table["rank"], table["rank_lower"], table["rank_upper"])
     plain_log_axis(ax)
     n_genes = len(model.encoding_.preparation.genes)
@@ -92,13 +104,19 @@ def gene_ranks(
 
 @styled
 def heatmap(
-    model: "BayesDR", top: int = 20, *, annotation: Any = None, response: str | None = None
+    model: "BayesDR",
+    top: int = 20,
+    *,
+    annotation: Any = None,
+    response: str | None = None,
+    order: Order = "relevance",
 ) -> Figure:
     """The top genes' standardised expression, with the samples in order of their response.
 
-    The genes were chosen with these responses, so a pattern appears even in noise.
+    The genes were chosen with these responses, so a pattern appears even in noise. `order` is
+    as in `gene_forest`.
     """
-    table, names = _top(model, top, 0.9, annotation, response)
+    table, names = _top(model, top, 0.9, annotation, response, order)
     data, encoding = fit_of(model, response).trained(), model.encoding_
     columns, y = encoding.preparation.genes.get_indexer(table.index), data.target.y
     sd = encoding.preparation.sd[columns]
@@ -128,11 +146,8 @@ def heatmap(
         ax.set_xlabel("Samples, by class")
     else:
         strip.imshow([y[samples]], cmap="viridis", **cells)
-        name = "follow-up time" if model.kind == "survival" else response
-        ax.set_xlabel(
-            f"Samples, by {label(name or encoding.response.names[0])} "
-            f"from {y.min():.3g} to {y.max():.3g}"
-        )
+        name = encoding.response.axis_title(model._fitted.position(response))
+        ax.set_xlabel(f"Samples, by {label(name)} from {y.min():.3g} to {y.max():.3g}")
     strip.set_axis_off()
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
