@@ -33,8 +33,8 @@ class Equation:
     coefficients : by gene, for its value after the `steps`; for logged data, the value as it is.
     covariates : by covariate, in its own unit. "name[level]" is 1 for that level, and otherwise 0.
     steps : what to do to a gene's value first, and how to read the score, in sentences.
-    error : how far its probabilities were from the model's at most, on made-up typical samples.
-        It is zero for other responses.
+    error : how far its probabilities were from the model's at most, on the training samples, or
+        else on made-up ones like them. It is zero for other responses.
     table : all of this in one table, with what the steps need to know of each gene.
     """
 
@@ -172,6 +172,8 @@ def _steps(preparation: Preparation, genes: Array) -> list[str]:
     for part in preparation.parts if genes.size else []:
         subject = f"each gene of the block {part.name}" if part.name else "each gene"
         steps.append(f"Take the value x of {subject}, on the scale that the model was given.")
+        if len(part.columns) > len(part.offered):
+            steps.append("Where several columns have one gene's name, x is their mean.")
         if part.libraries is not None:
             steps.append(
                 "A sample's library size is its median of x / `usual_share`, over the genes that "

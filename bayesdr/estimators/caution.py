@@ -17,7 +17,7 @@ from bayesdr.estimators.profiling import feature_slopes, features_of, profile_of
 from bayesdr.glm import Inputs
 
 #: e / v for each unit by which the squared distance passes 1.
-ERROR_PER_DISTANCE = 2.0
+ERROR_PER_DISTANCE = 3.0
 #: A sample whose g² is more than this many times v has an error that is larger in proportion.
 PLAUSIBLE_SQUARE = 2.0
 BLOCK_RIDGE = 0.05
