@@ -88,7 +88,12 @@ class Reduction(TransformerMixin, BaseEstimator):
         return [f"F{k + 1}" for k in range(self.directions_.shape[1])]
 
     def fit(self, X: Any, y: Any = None, covariates: Any = None, groups: Any = None) -> Self:
-        """Learn the directions. `covariates` is numeric; y may also be a `Target`."""
+        """Learn the directions. `covariates` is numeric; y may also be a `Target`.
+
+        Returns
+        -------
+        self
+        """
         X, target = validated(self, X, y, covariates, groups)
         self.learner(X, target.covariates).fit(target)
         return self
@@ -212,6 +217,3 @@ class Learner:
         reduction._blocks = self.blocks
         reduction.directions_ = reduction._directions(centred, target)
         return Projection(reduction.directions_, coef @ reduction.directions_)
-
-
-spare = Reduction.copy_for_refit

@@ -33,7 +33,17 @@ NAMES: dict[str, type[Reduction]] = {
 
 
 def as_reduction(reduction: str | Reduction, **params: Any) -> Reduction:
-    """A new, unfitted reduction from a name in any letter case, or from an instance."""
+    """A new, unfitted reduction from a name in any letter case, or from an instance.
+
+    Returns
+    -------
+    Reduction
+        With `params` set.
+
+    Examples
+    --------
+    >>> as_reduction("sir", n_components=10)
+    """
     if isinstance(reduction, Reduction):
         fresh = clone(reduction)
     elif not isinstance(reduction, str):

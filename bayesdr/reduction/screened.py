@@ -22,6 +22,15 @@ class Screened(Reduction):
     ----------
     kept_ : the columns of X that were kept, in their order in X.
     reduction_ : the reduction fitted to them.
+
+    Examples
+    --------
+    >>> Screened("dlda", keep=40).fit(X, y).kept_
+
+    References
+    ----------
+    Donoho and Jin (2008). Higher criticism thresholding: optimal feature selection when useful
+    features are rare and weak. PNAS 105, 14790–14795.
     """
 
     def __init__(self, reduction: str | Reduction = "naive", keep: int | str = 40):

@@ -64,6 +64,10 @@ def signal_test(
     -------
     SignalTest
 
+    Examples
+    --------
+    >>> signal_test(X, as_target(y), n_permutations=199, seed=0).pvalue
+
     References
     ----------
     Freedman and Lane (1983). A nonstochastic interpretation of reported significance levels.
@@ -71,7 +75,6 @@ def signal_test(
     """
     if n_permutations < 1:
         raise ValueError(f"n_permutations must be at least 1, not {n_permutations}.")
-    X = getattr(X, "X", X)
     y = _normal_scores(ColumnSpace(target.design).residuals(response_columns(target)))
     orders = _distinct_orders(y, target, n_permutations, np.random.default_rng([seed, 3]))
     scorers = [_Scorer(ScaledGenes(X, target.covariates, blocks), target, blocks)]

@@ -102,8 +102,15 @@ class Sliced(Canonical):
     ) -> "pd.DataFrame":
         """For each d, test that d directions suffice. The reduction need not be fitted.
 
-        Returns a table indexed by d: `statistic` (T × the sum of the SIR eigenvalues after the
-        first d), its `dof`, `p_chi2` and `p_permutation`.
+        Returns
+        -------
+        DataFrame
+            By d: `statistic` (T × the sum of the SIR eigenvalues after the first d), its `dof`,
+            `p_chi2` and `p_permutation`.
+
+        Examples
+        --------
+        >>> SIR(n_components=10).rank_test(X, y)
         """
         import pandas as pd
 
@@ -176,6 +183,15 @@ class SIR(Sliced):
     between_, within_, total_ : M, E and S = M + E, for stage 1's components.
     eigenvalues_, shares_ : one for each component, and each one's share of their sum.
     n_components_, n_directions_ : the ranks used.
+
+    Examples
+    --------
+    >>> SIR(n_components=10, n_slices=5).fit(X, y).eigenvalues_
+
+    References
+    ----------
+    Li (1991). Sliced inverse regression for dimension reduction. Journal of the American
+    Statistical Association 86, 316–327.
     """
 
 
@@ -184,6 +200,15 @@ class LDA(Sliced):
 
     They are SIR's directions, scaled to unit variance within classes, and an eigenvalue δ of SIR
     becomes δ / (1 − δ). Parameters and attributes are those of `SIR`.
+
+    Examples
+    --------
+    >>> LDA(n_components=10).fit(X, y).transform(X_new)
+
+    References
+    ----------
+    Fisher (1936). The use of multiple measurements in taxonomic problems. Annals of Eugenics 7,
+    179–188.
     """
 
     def _decompose(self, spectrum: Spectrum, basis: Array, target: Target) -> Array:
@@ -207,6 +232,10 @@ class OLS(Canonical):
 
     The term is the fitted value of y, centred. More than two classes give the discriminant
     directions. `n_components` and `scale` are as in `SIR`; the first eigenvalue is the R².
+
+    Examples
+    --------
+    >>> r_squared = OLS(n_components=10).fit(X, y).eigenvalues_[0]
     """
 
     def __init__(self, n_components: int | str | None = "auto", *, scale: bool = True):

@@ -23,6 +23,15 @@ def naive_efficiency(eigenvalues: Any, gamma: Any, r2: float) -> float:
     eigenvalues : λ, of the genes' correlation matrix given y.
     gamma : the covariances of the scaled genes with y, in the coordinates of the eigenvectors.
     r2 : the R² of the best linear score.
+
+    Returns
+    -------
+    float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> naive_efficiency([3.0, 0.5], gamma=[1, 1], r2=0.5)
     """
     values, squares = _positive(eigenvalues), np.asarray(gamma, dtype=float) ** 2
     if squares.shape != values.shape or not squares.sum() > 0:
@@ -35,6 +44,15 @@ def efficiency_bound(eigenvalues: Any, r2: float) -> float:
 
     The least is reached when γ lies equally on the first and last eigenvectors, and the greatest
     when it lies on any one.
+
+    Returns
+    -------
+    float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> efficiency_bound([3.0, 0.5], r2=0.5)
     """
     values = _positive(eigenvalues)
     return _efficiency((values.max() + values.min()) ** 2 / (4 * values.max() * values.min()), r2)
@@ -95,6 +113,14 @@ def whitening_gain(
 
     Sample eigenvalues overstate the gain, so it is measured: both scores are cross-fitted on the
     same folds, and Ridge is tuned inside each.
+
+    Returns
+    -------
+    WhiteningGain
+
+    Examples
+    --------
+    >>> print(whitening_gain(X, y))
     """
     ridge = Ridge()
     X, target = validated(ridge, X, y, covariates, groups)

@@ -28,6 +28,15 @@ class PLS(TwoStage):
     n_directions_ : the number of scores used.
     eigenvalues_, h_ : λ, and the weights that make the regression of y on all the scores a member
         of L. Not set for more than two classes, where that regression mixes the classes' γ.
+
+    Examples
+    --------
+    >>> scores = PLS(n_directions=2).fit_transform(X, y)
+
+    References
+    ----------
+    Wold, Sjöström and Eriksson (2001). PLS-regression: a basic tool of chemometrics. Chemometrics
+    and Intelligent Laboratory Systems 58, 109–130.
     """
 
     def __init__(

@@ -124,6 +124,10 @@ class LinearScore(Score):
     h : a weight for each eigenvalue, from the largest. Those past its end get zero. If it is
         longer than the non-zero eigenvalues, its last entry weighs the part where λ = 0.
     scale : "residual" divides each gene by its deviation given y, True by its total deviation.
+
+    Examples
+    --------
+    >>> LinearScore(h=[0, 1, 1]).fit(X, y).transform(X_new)
     """
 
     def __init__(self, h: Any = (1.0,), *, scale: bool | str = "residual"):
@@ -146,6 +150,15 @@ class Naive(Reduction):
     """The score that ignores dependence, h = 1: for classes, diagonal discriminant analysis.
 
     It needs no decomposition. `scale` is as in `LinearScore`, and `h_` has an entry for each gene.
+
+    Examples
+    --------
+    >>> Naive().fit(X, y).transform(X_new)
+
+    References
+    ----------
+    Dudoit, Fridlyand and Speed (2002). Comparison of discrimination methods for the classification
+    of tumors using gene expression data. Journal of the American Statistical Association 97, 77–87.
     """
 
     def __init__(self, *, scale: bool | str = "residual"):
@@ -171,6 +184,15 @@ class Ridge(Score):
     Attributes
     ----------
     kappa_ : the κ used.
+
+    Examples
+    --------
+    >>> Ridge().fit(X, y).kappa_
+
+    References
+    ----------
+    Hoerl and Kennard (1970). Ridge regression: biased estimation for nonorthogonal problems.
+    Technometrics 12, 55–67.
     """
 
     def __init__(self, kappa: float | str = "auto", *, scale: bool | str = "residual"):
@@ -209,6 +231,10 @@ class Adaptive(Score):
     Attributes
     ----------
     k_ : the k used.
+
+    Examples
+    --------
+    >>> Adaptive(k=3).fit(X, y).h_
     """
 
     def __init__(self, k: int | str = "auto", *, scale: bool | str = "residual"):

@@ -42,6 +42,15 @@ class Scout(Reduction):
     Attributes
     ----------
     precision_penalty_, slope_penalty_ : the values used.
+
+    Examples
+    --------
+    >>> Scout(precision_penalty=1.0).fit(X, y).slope_penalty_
+
+    References
+    ----------
+    Witten and Tibshirani (2009). Covariance-regularized regression and classification for high
+    dimensional problems. Journal of the Royal Statistical Society B 71, 615–636.
     """
 
     def __init__(

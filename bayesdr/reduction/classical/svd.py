@@ -96,6 +96,15 @@ class SVD(TwoStage):
     ----------
     eigenvalues_ : the variance of each component.
     shares_ : each component's share of the variance of all genes.
+
+    Examples
+    --------
+    >>> SVD(n_components=5).fit(X).shares_
+
+    References
+    ----------
+    Gavish and Donoho (2014). The optimal hard threshold for singular values is 4/√3. IEEE
+    Transactions on Information Theory 60, 5040–5053.
     """
 
     supervised = False

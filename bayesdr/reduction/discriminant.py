@@ -1,1 +1,0 @@
-from bayesdr.reduction.classical.discriminant import Canonical  # noqa: F401

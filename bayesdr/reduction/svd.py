@@ -1,1 +1,0 @@
-from bayesdr.reduction.classical.svd import SVD  # noqa: F401
