@@ -4,9 +4,10 @@ import lzma
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from bayesdr.data.readers import files, grid, read_annotation, read_expression
+from bayesdr.data.readers import files, grid, numbers, read_annotation, read_expression
 
 TEXT = "gene,007,NA,s3\nTP53,1.5,-2.25,3\nNA,4,,6e2\nMAX,7.125,8,9\n"
 EXPECTED = pd.DataFrame(
@@ -113,6 +114,20 @@ def test_random_tables_survive_a_round_trip_exactly(tmp_path, seed):
     (X if seed % 2 else X.T).to_csv(tmp_path / "m.txt", sep=sep, decimal=decimal)
     read = read_expression(tmp_path / "m.txt", samples=X.index)
     pd.testing.assert_frame_equal(read, X, check_exact=True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_fast_parser_equals_the_slow_one(seed):
+    rng, decimal = np.random.default_rng(seed), ".,"[seed % 2]
+    spellings = ["0", "-7", "007", "123456789012", "", "NA", "-", "1.5", "-.25", "3e-4", "+2"]
+    cells = rng.choice(spellings[: 7 if seed % 3 == 0 else None], (20, 6))
+    cells = np.char.replace(cells, ".", decimal)
+    rows = ["\t".join([f"é.{i}", *row, "P"]) for i, row in enumerate(cells)]
+    wanted = np.array([False, *[True] * 6, False])
+    slow, unreadable = numbers.parse(pa.array(cells.ravel().tolist()), decimal, "\t")
+    assert not unreadable.any()
+    fast = numbers.parse_rows(rows, "\t", wanted, decimal)
+    np.testing.assert_array_equal(fast[:, wanted].ravel(), slow)
 
 
 def test_genes_are_in_rows_unless_the_user_or_the_ids_say_otherwise(file):

@@ -87,6 +87,20 @@ def test_one_file_for_each_sample(file, tmp_path, name):
     assert summed["G"].tolist() == [101, 202] and summed.attrs["scale"] == "counts"
 
 
+@pytest.mark.parametrize(
+    ("header", "scale"),
+    [
+        ("Gene ID,Coverage,TPM,FPKM", "abundances"),
+        ("tracking_id,coverage,FPKM,FPKM_conf_lo", "abundances"),
+        ("gene_id,scaled_estimate,raw_count,other", "counts"),
+        ("miRNA_ID,reads_per_million_miRNA_mapped,read_count,other", "counts"),
+    ],
+)
+def test_further_tables_of_one_sample(file, header, scale):
+    X = read_expression(file(tabs(header, "a,1,20,3"), "P1.tsv"))
+    assert X.to_dict() == {"a": {"P1": 20}} and X.attrs["scale"] == scale
+
+
 def test_other_values_on_request(file):
     paths = write_samples(file, "GDC")
     X = read_expression(paths, value_column="tpm_unstranded", gene_column="gene_name")
@@ -331,11 +345,22 @@ def test_a_gdc_download(file, tmp_path):
     )
     visits = ["TCGA-AA-0002,50", "TCGA-AA-0002,700", "TCGA-AA-0001,'--"]
     file(tabs("cases.submitter_id,follow_ups.days_to_follow_up", *visits), "c/follow_up.tsv")
-    with pytest.warns(UserWarning, match="merged.*'treatments.treatment_type'"):
+    with pytest.warns(UserWarning, match="left empty: 'treatments.treatment_type'"):
         sheet = read_samples(file(clinical, "c/clinical.tsv"), samples=X.index)
     assert sheet.index.equals(X.index) and sheet["diagnoses.stage"].tolist() == ["II", "I"]
     assert sheet["days_to_death_or_last_follow_up"].tolist() == [444, 700]
     assert any("last_follow_up" in note for note in sheet.attrs["notes"])
+
+
+def test_living_patients_without_a_time_are_counted(file):
+    text = tabs("case_submitter_id,vital_status,days_to_death", "a-1,Alive,'--", "a-2,Dead,5")
+    with pytest.warns(UserWarning, match=r"1 living.*follow_up\.tsv"):
+        assert read_samples(file(text))["days_to_death_or_last_follow_up"].count() == 1
+
+
+def test_genes_under_the_heading_sample_stay_genes(file):
+    lines = [f"g{j},{['coding', 'other'][j % 2]},{j}.5,2.5" for j in range(8)]
+    assert read_expression(file(tabs("Sample,biotype,a,b", *lines))).index.tolist() == ["a", "b"]
 
 
 def test_cbioportal_patients_reach_their_samples(file):

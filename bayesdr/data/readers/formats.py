@@ -42,6 +42,8 @@ FORMATS = [
     Format("GDC", "geneid", "unstranded", also="strandedfirst"),
     Format("GDC", "mirnaid", "readcount"),
     Format("STAR", "gene", "unstranded", also="forward reverse"),
+    Format("RSEM", "geneid", "rawcount", also="scaledestimate"),  # as TCGA once gave it
+    Format("Cufflinks", "trackingid", "fpkm", also="fpkmconflo"),
     Format("StringTie", "geneid", "tpm", also="coverage fpkm"),
     Format(
         "MaxQuant",
@@ -93,10 +95,10 @@ def refuse_unread(grid: Grid) -> None:
 
 def recognised(header: list[str]) -> Format | None:
     for known in FORMATS:
-        needed = [known.gene, *known.also.split()]
-        if all(names.meaning(part, header[:50]) for part in needed) and _values(
-            known.values, header
-        ):
+        has_all = all(
+            names.meaning(part, header[:50]) for part in [known.gene, *known.also.split()]
+        )
+        if has_all and _values(known.values, header):
             return known
     return None
 
@@ -124,9 +126,10 @@ def declared(table: Table, request: Request, name: str) -> Table:
     header, wanted = table.header, names.key(request.value_column or "")
     if not (known := recognised(header)) and not (wanted or request.sample_column):
         return table
-    known = known or Format("a table", ".*", f"{_MEASURE} *")
-    chosen = f"{wanted}* {wanted}" if "*" in known.values else wanted
-    if not (found := _values(chosen if wanted else known.values.removesuffix(" *"), header)):
+    starts_names = known is None or "*" in known.values  # as in "iBAQ A", "iBAQ B"
+    known = known or Format("a table", ".*", _MEASURE)
+    chosen = f"{wanted}* {wanted}" if starts_names else wanted
+    if not (found := _values(chosen if wanted else known.values, header)):
         raise ValueError(f"{option('value_column')} must name one of {some(header, 30)}.")
     samples = next(iter(names.meaning(names.WHO, header)), None)
     if request.sample_column:

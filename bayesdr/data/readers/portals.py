@@ -7,7 +7,7 @@ import pandas as pd
 from bayesdr.data.readers import names
 from bayesdr.data.readers.files import read_grid
 from bayesdr.data.readers.folders import sample_name
-from bayesdr.data.readers.request import Request
+from bayesdr.data.readers.request import Request, warn
 from bayesdr.data.readers.table import find_sheet
 from bayesdr.study.barcodes import patient_of
 
@@ -16,15 +16,28 @@ _CASE = "(cases?)?submitterid"
 
 
 def completed(cells: pd.DataFrame, path: Path, request: Request) -> pd.DataFrame:
+    """The cells of any sample sheet, with what a portal's table leaves to be worked out."""
     if "PATIENT_ID" in cells and request.samples and not any(map(patient_of, request.samples)):
-        # cBioPortal keeps the patients in one file, and which samples are theirs in another.
-        words = ("sample", "patient") if "SAMPLE_ID" in cells else ("patient", "sample")
-        other = _beside(path, path.name.replace(*words), request)
-        if "PATIENT_ID" in other and not cells["PATIENT_ID"].isin(request.samples).any():
-            other = other[["PATIENT_ID", *other.columns.difference(cells.columns, sort=False)]]
-            return cells.merge(other, "left" if "SAMPLE_ID" in cells else "inner").fillna("")
-    if "File Name" in cells:  # GDC's sample sheet; its files' samples are named like this
+        return _with_other_half(cells, path, request)
+    if "File ID" in cells and "File Name" in cells:  # GDC's list of the files in a download
         return cells.assign(file_sample=[sample_name(Path(name)) for name in cells["File Name"]])
+    return _with_follow_up(cells, path, request)
+
+
+def _with_other_half(cells: pd.DataFrame, path: Path, request: Request) -> pd.DataFrame:
+    """cBioPortal keeps the patients in one file, and which samples are theirs in another."""
+    if cells["PATIENT_ID"].isin(request.samples).any():
+        return cells
+    ours, theirs = ("sample", "patient") if "SAMPLE_ID" in cells else ("patient", "sample")
+    other = _beside(path, path.name.replace(ours, theirs), request)
+    if "PATIENT_ID" not in other:
+        return cells
+    other = other[["PATIENT_ID", *other.columns.difference(cells.columns, sort=False)]]
+    return cells.merge(other, "left" if ours == "sample" else "inner").fillna("")
+
+
+def _with_follow_up(cells: pd.DataFrame, path: Path, request: Request) -> pd.DataFrame:
+    """GDC has one column of times for the dead, and others for the living."""
     case, status = _field(cells, _CASE), _field(cells, "(demographic)?vitalstatus")
     death = _field(cells, "(demographic)?daystodeath")
     if case is None or status is None or death is None:
@@ -37,6 +50,10 @@ def completed(cells: pd.DataFrame, path: Path, request: Request) -> pd.DataFrame
     request.notes.append(
         f"Added {FOLLOW_UP!r}: days to death for the dead, and to last follow-up for the rest."
     )
+    if untimed := case[(status.str.lower() == "alive") & case.map(seen).isna()].nunique():
+        warn(
+            f"{untimed:,} living patients have no follow-up. Is GDC's follow_up.tsv beside {path}?"
+        )
     time = death.where(status.str.lower() == "dead", case.map(seen).astype(str).fillna(""))
     cells = cells.assign(**{FOLLOW_UP: time}).replace(["'--", "Not Reported", "not reported"], "")
     if (primary := _field(cells, "(diagnoses)?diagnosisisprimarydisease")) is None:

@@ -11,13 +11,16 @@ from bayesdr.data.readers import names, numbers
 from bayesdr.data.readers.request import Request, some, warn
 from bayesdr.data.readers.table import Table
 
+_ANNOTATION = f"{names.GENE_FACT}|{names.DESCRIPTION}|{names.NUMERIC_ID}"
+
 
 def with_roles(table: Table, request: Request) -> Table:
     """The table with its orientation, its column of ids and its columns of values."""
     header, ids = table.header, table.ids
     text = {names.find(name, header, "annotation_columns") for name in request.annotation_columns}
     if request.gene_column:
-        text.add(ids := names.find(request.gene_column, header, "gene_column"))
+        ids = names.find(request.gene_column, header, "gene_column")
+        text.add(ids)
     if table.values:
         values = {column: name for column, name in table.values.items() if column not in text}
         return replace(table, ids=ids, values=values, genes_in_rows=request.genes_in != "columns")
@@ -37,38 +40,46 @@ def with_roles(table: Table, request: Request) -> Table:
                 "names stand one column too far left, as R writes them, add a cell before them."
             )
     values = {column: name for column, name in enumerate(header) if name and column not in text}
-    if facts := _gene_facts(table, request, list(values)) if in_rows else []:
-        warn(f"Left out as annotation, not samples: {some([values.pop(j) for j in facts])}.")
-    if others := [header[column] for column in sorted(text) if column != ids and header[column]]:
-        request.notes.append(
-            f"Columns that hold no expression values: {some(dict.fromkeys(others))}."
-        )
+    if in_rows and (facts := _gene_facts(table, request, list(values))):
+        warn(f"Left out as annotation, not samples: {some([header[j] for j in facts])}.")
+        values = {column: name for column, name in values.items() if column not in facts}
+    if others := dict.fromkeys(header[j] for j in sorted(text) if j != ids and header[j]):
+        request.notes.append(f"Columns that hold no expression values: {some(others)}.")
     return replace(table, ids=ids, values=values, genes_in_rows=in_rows)
 
 
 def _text_columns(table: Table, request: Request, given: set[int]) -> set[int]:
     """The columns that hold no values, whichever way the table lies."""
     header, found = table.header, given | set(np.flatnonzero(table.holds_words()).tolist())
-    if names.key("".join(header[:6])) == "geneidchrstartendstrandlength":
-        # featureCounts goes on with any extra attributes, which its first line names, and the BAMs.
-        extra = re.search(r'--extraAttributes\W+([^"\s]+)', " ".join(table.grid.row(0)))
-        bams = names.meaning(".*(bam|sam|cram)", header) or [6]
-        found |= set(range(6 + len(extra[1].split(",")) if extra else bams[0]))
+    found |= _feature_counts_facts(table)
     for column, name in enumerate(header):  # ids that are numbers stand at the left
-        is_id = names.means(f"{names.NUMERIC_ID}|entrez.*" if column else names.IDENTIFIER, name)
-        if (
-            column == 0
-            and 0 not in found
-            and not any(names.heads_ids(header[j]) for j in found - {1})
-        ):
-            cells = table.column(0)
-            is_id |= all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
         if column not in found and (
-            name in request.samples or not (is_id or not column + len(name))
+            name in request.samples or not _holds_ids(table, column, found)
         ):
             break
         found.add(column)
     return found
+
+
+def _holds_ids(table: Table, column: int, text: set[int]) -> bool:
+    """Whether a column of numbers holds ids, by its heading or as the only likely first column."""
+    if column > 0:
+        return names.means(f"{names.NUMERIC_ID}|entrez.*", table.header[column])
+    cells = table.column(0)
+    is_numbered = all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+    ids_elsewhere = any(names.heads_ids(table.header[other]) for other in text if other > 1)
+    return names.heads_ids(table.header[0]) or (is_numbered and not ids_elsewhere)
+
+
+def _feature_counts_facts(table: Table) -> set[int]:
+    """featureCounts writes six columns, any extra attributes that line 1 names, and the BAMs."""
+    header = table.header
+    if names.key("".join(header[:6])) != "geneidchrstartendstrandlength":
+        return set()
+    if extra := re.search(r'--extraAttributes\W+([^"\s]+)', " ".join(table.grid.row(0))):
+        return {j for j, name in enumerate(header) if j < 6 or name in extra[1].split(",")}
+    bams = (j for j, name in enumerate(header) if name.endswith((".bam", ".sam", ".cram")))
+    return set(range(next(bams, 6)))
 
 
 def _sample_column(table: Table, request: Request, text: list[int]) -> int | None:
@@ -82,13 +93,23 @@ def _sample_column(table: Table, request: Request, text: list[int]) -> int | Non
         # Genes that are numbered match a few numbered samples by chance.
         by_chance = shares[best] < 0.5 and all(map(str.isdecimal, cells[best]))
         return best if request.genes_in or (shares[best] > in_header and not by_chance) else None
-    is_headed_so = names.means(names.WHO, header[0]) or header[:2] == ["", "Label"]
-    if in_header or len(header) < 3 or not is_headed_so:
+    if in_header or request.genes_in or not _starts_with_classes(table, text):
         return None
-    # MetaboAnalyst's samples in rows: their ids, their classes, then the measurements.
-    classes, measured = (len(set(table.grid.column(column, rows))) for column in (1, 2))
-    is_class = 1 in text or names.means(names.LABEL, header[1]) or 4 * classes <= measured
-    return 0 if is_class and 1 < classes <= min(len(rows) / 2, 12) else None
+    request.notes.append(
+        f"Its rows were taken as samples; if not, give {option('genes_in', 'rows')}."
+    )
+    return 0
+
+
+def _starts_with_classes(table: Table, text: list[int]) -> bool:
+    """Whether it is MetaboAnalyst's layout: the samples' ids, their classes, the measurements."""
+    first, second, *rest = table.header
+    is_headed_so = names.means(names.WHO, first) or (first, second) == ("", "Label")
+    if not rest or not is_headed_so or names.means(_ANNOTATION, second):
+        return False
+    classes, measured = (len(set(table.column(column))) for column in (1, 2))
+    is_class = 1 in text or names.means(names.LABEL, second) or 4 * classes <= measured
+    return is_class and 1 < classes <= min(len(table.rows) / 2, 12)
 
 
 def _id_column(table: Table, text: list[int], genes_in_rows: bool) -> int | None:
@@ -125,10 +146,9 @@ def _refuse_long_form(table: Table, text: list[int], ids: int | None) -> None:
 
 def _gene_facts(table: Table, request: Request, columns: list[int]) -> list[int]:
     """The columns of numbers that are named like annotation, unless one passes for a sample."""
-    header, pattern = table.header, f"{names.GENE_FACT}|{names.DESCRIPTION}|{names.NUMERIC_ID}"
-    facts = [
-        j for j in columns if names.means(pattern, header[j]) and header[j] not in request.samples
-    ]
+    header = table.header
+    facts = [j for j in columns if names.means(_ANNOTATION, header[j])]
+    facts = [j for j in facts if header[j] not in request.samples]
     if len(facts) != 1 or not names.means(names.ALSO_A_SAMPLE, header[facts[0]]):
         return facts
     cells, sep = table.grid.block(table.probe, columns), table.grid.sep
@@ -136,7 +156,6 @@ def _gene_facts(table: Table, request: Request, columns: list[int]) -> list[int]
     others = pd.DataFrame(values.reshape(-1, len(columns)), columns=columns)
     suspect = others.pop(facts[0])
     size, sizes = suspect.abs().mean(), others.abs().mean()
-    is_summary = any(
-        (suspect - others.agg(f, axis=1)).abs().mean() < size / 20 for f in ("sum", "std")
-    )
+    summaries = others.sum(axis=1), others.std(axis=1)
+    is_summary = any((suspect - summary).abs().mean() < size / 20 for summary in summaries)
     return [] if sizes.min() / 3 <= size <= 3 * sizes.max() and not is_summary else facts

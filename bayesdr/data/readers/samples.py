@@ -75,9 +75,7 @@ def read_gene_table(path: str | PathLike[str], request: Request | None = None) -
     with explained(before=f"{path}: "):
         grid = read_grid(Path(path).expanduser(), request or Request())
         kind = described.kind_of(grid)
-        table = (
-            described.table_of(grid, kind) if kind else find_sheet(grid, None, needs_header=False)
-        )
+        table = described.table_of(grid, kind) if kind else find_sheet(grid, None, False)
     cells = table.cells(range(len(table.header)))
     return cells.loc[:, ~cells.columns.duplicated()].mask(lambda cells: cells.isin(["", "---"]))
 
@@ -149,10 +147,9 @@ def _merged(sheet: pd.DataFrame, source: str, header: list[str]) -> pd.DataFrame
             f"{source} repeats the sample ids {some(twice)}, with other values in {some(unlike)}. "
             f"Keep one row for each, or name the column of ids with {option('id_column')}."
         )
-    blanked = (
-        f" Cells in which they disagree are left empty: {some(unlike)}." if len(unlike) else ""
-    )
-    warn(f"The rows of each id in {source} were merged.{blanked}")
+    warn(f"The rows of each id in {source} were merged.")
+    if len(unlike):
+        warn(f"Where an id's rows disagree, cells are left empty: {some(unlike)}.")
     return by_id.first().mask(differs).fillna("")
 
 
