@@ -149,3 +149,15 @@ def test_the_example_runs(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert "covariates only" in printed and "The genes add" in printed
     assert (tmp_path / "comparison.png").stat().st_size
+
+
+@pytest.mark.parametrize("travels", [False, True])
+def test_with_a_given_split_the_verdict_concerns_the_held_out_samples(travels):
+    rng = np.random.default_rng(0)
+    age, extra = rng.normal(size=(2, 100))
+    X = rng.normal(size=(100, 30)) + extra[:, None]
+    y = age + extra * (travels | (np.arange(100) < 70)) + rng.normal(size=100) / 2
+    split = [(range(70), range(70, 100))]
+    found = compare([bdr.BayesDRRegressor(**QUICK)], X, y, split, covariates=age)
+    assert found.genes_add is travels and "held-out samples" in repr(found)
+    assert (found.index[0] == "auto") == travels

@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
 from sklearn.base import clone
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC
@@ -220,3 +220,42 @@ def test_the_base_rate_is_not_made_to_look_worse_than_chance(binary):
 def test_quick_loo_needs_cross_fitted_terms(binary):
     with pytest.raises(ValueError, match="crossfit=False"):
         loo(bdr.BayesDRClassifier(crossfit=False, **QUICK).fit(*binary))
+
+
+@pytest.mark.parametrize("kind", ["binary", "survival"])
+def test_a_model_with_only_an_intercept_is_at_chance(kind):
+    study = bdr.datasets.simulate(33, 5, kind)
+    model = (bdr.BayesDRClassifier if kind == "binary" else bdr.BayesDRSurvival)("none", **QUICK)
+    for result in loo(model.fit(study.X, study.y)), cross_validate(model, study.X, study.y, 6):
+        assert result.headline[result.response.discrimination] == 0.5
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(C=1e-3),
+        LogisticRegression(C=1e-3, class_weight="balanced"),
+        DummyClassifier(strategy="most_frequent"),
+    ],
+)
+def test_the_make_up_of_folds_neither_lowers_nor_raises_the_auc(model):
+    rng, y = np.random.default_rng(0), np.arange(24) < 9
+    results = [cross_validate(model, rng.normal(size=(24, 20)), y, 10) for _ in range(6)]
+    assert np.mean([result.headline["auc"] for result in results]) == pytest.approx(0.5, abs=0.13)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "continuous"])
+def test_the_base_rates_formula_is_the_sampled_model(kind):
+    study = bdr.datasets.simulate(30, 5, kind)
+    model = (bdr.BayesDRRegressor if kind == "continuous" else bdr.BayesDRClassifier)("none")
+    for result in loo(model.fit(study.X, study.y)), cross_validate(model, study.X, study.y, 3):
+        assert result.elpd == pytest.approx(result.base.elpd, abs=0.7)
+
+
+def test_given_splits_count_rows_as_given_and_keep_undeclared_copies_out_of_training(binary):
+    X, y = binary[0].copy(), binary[1].where(np.arange(40) != 2)
+    X.iloc[0] = X.iloc[39]
+    with pytest.warns(bdr.DataWarning) as caught:
+        (fold,) = splits(X, y, [(range(30), range(30, 40))])
+    assert "left out of training: 's0000'" in str(caught[-1].message)
+    assert fold.train.tolist() == list(range(1, 29)) and fold.test.tolist() == list(range(29, 39))

@@ -75,3 +75,25 @@ def test_counts_with_covariates_and_groups():
     for options, message in [({"sizes": [0]}, "sizes must"), ({"cv": 0.3}, "exactly once")]:
         with pytest.raises(ValueError, match=message):
             model.signature(**options)
+
+
+def test_the_unit_of_time_changes_nothing_and_a_gap_in_a_top_gene_is_no_obstacle():
+    study = bdr.datasets.simulate(70, 60, "survival", n_informative=5)
+    X = study.X.copy()
+    X.loc[X.index[3], study.informative] = np.nan
+    days, decades = (
+        bdr.BayesDRSurvival(n_resamples=20, **QUICK)
+        .fit(X, study.y.assign(time=study.y["time"] * unit))
+        .signature(cv=4)
+        for unit in (365.25, 0.1)
+    )
+    assert days.size and days.genes.equals(decades.genes)
+    pd.testing.assert_frame_equal(*(each.curve.drop(columns="elpd") for each in (days, decades)))
+    assert days.size == days.curve["size"][days.curve["within"]].min()
+
+
+def test_modest_real_signal_gets_a_panel(shared):
+    arrays = np.load(shared("studies/dlbcl__chop.npz"))
+    y = pd.DataFrame({"time": arrays["y"], "event": arrays["event"]})
+    model = bdr.BayesDRSurvival(n_resamples=20, **QUICK).fit(arrays["X"], y)
+    assert 0 < model.signature(sizes=[20, 500]).size <= 500
