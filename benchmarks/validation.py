@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from studies import show
+from studies import show as show_rows
 
 import bayesdr as bdr
 from bayesdr.estimators.kinds import ESTIMATORS
@@ -26,6 +26,11 @@ DESIGNS = {
     "continuous": {"response": "continuous", "effect_size": 0.4},
     "survival": {"response": "survival", "effect_size": 0.6},
 }
+
+
+def show(title, table):
+    table = table.set_axis([" ".join(map(str, np.atleast_1d(name))) for name in table], axis=1)
+    show_rows(title, table.reset_index().to_dict("records"))
 
 
 def estimator(design):
@@ -75,9 +80,7 @@ def coverage():
     show("Coverage of 90% intervals", table)
     cells = table.to_numpy()[table.notna()]
     inside = np.sum((cells >= 0.85) & (cells <= 0.95))
-    print(
-        f"{inside} of {len(cells)} lie in 85-95%; they run from {cells.min():.1%} to {cells.max():.1%}."
-    )
+    print(f"{inside} of {len(cells)} lie in 85-95%, from {cells.min():.1%} to {cells.max():.1%}.")
 
 
 def chance(n_studies=30):

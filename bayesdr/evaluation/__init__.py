@@ -1,4 +1,4 @@
-"""How well models predict unseen samples: in folds, beside rivals, in another cohort."""
+"""How well models predict unseen samples: in folds, beside rivals, and from fewer genes."""
 
 from bayesdr.evaluation.blocks import block_contributions, has_block_contributions
 from bayesdr.evaluation.comparison import Comparison, compare
@@ -6,14 +6,12 @@ from bayesdr.evaluation.cross_validation import cross_validate
 from bayesdr.evaluation.quick import loo
 from bayesdr.evaluation.result import CrossValidation, Performance
 from bayesdr.evaluation.specs import Spec, load_spec, spec_names
-from bayesdr.evaluation.validation import Validation, validate
 
 __all__ = [
     "Comparison",
     "CrossValidation",
     "Performance",
     "Spec",
-    "Validation",
     "block_contributions",
     "compare",
     "cross_validate",
@@ -21,5 +19,4 @@ __all__ = [
     "load_spec",
     "loo",
     "spec_names",
-    "validate",
 ]

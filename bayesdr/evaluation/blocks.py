@@ -42,6 +42,12 @@ def block_contributions(model: BayesDR, prob: float = 0.9) -> pd.DataFrame:
         raise ValueError(
             "This needs a model of several omics, whose genes were not chosen by signature()."
         )
+    if (key := f"block contributions at {prob}") not in model._cache:
+        model._cache[key] = _contributions(model, prob)
+    return model._cache[key].copy()
+
+
+def _contributions(model: BayesDR, prob: float) -> pd.DataFrame:
     blocks = np.asarray(model.encoding_.preparation.blocks)
     names, scorer = tuple(pd.unique(blocks)), scorer_for(model, prob)
     recipe = Recipe.checked(model.settings_)

@@ -10,7 +10,6 @@ import numpy as np
 from bayesdr import __version__
 from bayesdr._util.text import cell, counted, joined, percent, plain
 from bayesdr._util.writing import replacing
-from bayesdr.evaluation.validation import Validation
 from bayesdr.evaluation.verdict import LEVEL
 from bayesdr.report import description
 from bayesdr.report.markup import render
@@ -22,6 +21,7 @@ from bayesdr.report.validation_tables import (
     risk_group_rule,
     stated,
 )
+from bayesdr.validation.scored import ScoredCohort
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Card:
     detail: str
 
 
-def write_validation(result: Validation, path: str | PathLike[str], title: str | None) -> Path:
+def write_validation(result: ScoredCohort, path: str | PathLike[str], title: str | None) -> Path:
     """Write the page of `Validation.report`, and return its path."""
     names = result.response.names
     with replacing(path) as partial:
@@ -51,13 +51,13 @@ def write_validation(result: Validation, path: str | PathLike[str], title: str |
     return Path(path).expanduser()
 
 
-def _size(result: Validation) -> str:
+def _size(result: ScoredCohort) -> str:
     counts = result.scores[result.response.names[0]][0].counts()
     samples, *others = (counted(count, noun) for noun, count in counts.items())
     return f"{samples} ({joined(others)})" if others else samples
 
 
-def _paragraphs(result: Validation) -> list[str]:
+def _paragraphs(result: ScoredCohort) -> list[str]:
     model, training = result.model, result.model.fits_[0].training
     trained = [
         f"The model was trained on {description.size(model)}.",
@@ -70,7 +70,7 @@ def _paragraphs(result: Validation) -> list[str]:
     return [plain(" ".join(sentences)) for sentences in (cohort, trained)]
 
 
-def _part(result: Validation) -> dict[str, Any]:
+def _part(result: ScoredCohort) -> dict[str, Any]:
     """Everything that the page says about one response."""
     tables = readable_tables(result)
     return {
@@ -86,7 +86,7 @@ def _part(result: Validation) -> dict[str, Any]:
     }
 
 
-def _discrimination(result: Validation) -> Card:
+def _discrimination(result: ScoredCohort) -> Card:
     name, metrics = result.response.discrimination, result.metrics
     row, question = metrics.loc[name], "Does it tell samples apart?"
     size = len(result.predictions)
@@ -101,7 +101,7 @@ def _discrimination(result: Validation) -> Card:
     )
 
 
-def _calibration(result: Validation) -> Card:
+def _calibration(result: ScoredCohort) -> Card:
     slope, level = (result.metrics.loc[f"calibration_{name}"] for name in ("slope", "intercept"))
     faults = {
         "too high": level["upper"] < 0,
@@ -119,7 +119,7 @@ def _calibration(result: Validation) -> Card:
     return Card("Are its predictions calibrated?", answer, " ".join(figures))
 
 
-def _third_card(result: Validation) -> Card:
+def _third_card(result: ScoredCohort) -> Card:
     beyond = result.beyond_covariates
     if beyond is not None and np.isfinite(pvalue := beyond["pvalue"].iloc[0]):
         neutral = 1 if result.response.scores_type.effect_is_ratio else 0
@@ -133,7 +133,7 @@ def _third_card(result: Validation) -> Card:
     return Card("Was the model adapted?", "No", "It was applied to this cohort as it was given.")
 
 
-def _effect(result: Validation) -> str:
+def _effect(result: ScoredCohort) -> str:
     table = result.beyond_covariates
     assert table is not None
     name, row = table.index[0], table.iloc[0]
@@ -146,7 +146,7 @@ def _effect(result: Validation) -> str:
     )
 
 
-def _beyond(result: Validation) -> str:
+def _beyond(result: ScoredCohort) -> str:
     if result.beyond_covariates is None:
         return ""
     return plain(
@@ -155,7 +155,7 @@ def _beyond(result: Validation) -> str:
     )
 
 
-def _methods(result: Validation) -> str:
+def _methods(result: ScoredCohort) -> str:
     adapted = (
         " after aligning it with the cohort's unlabelled expression data" if result.adapted else ""
     )

@@ -1,14 +1,13 @@
 """`validate`: a frozen model, scored on a labelled cohort that it has not seen."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdr import cohorts
@@ -18,60 +17,35 @@ from bayesdr._util.spelling import listed, option
 from bayesdr._util.text import counted
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.new_samples import NewSamples, new_covariates
-from bayesdr.evaluation import summaries
-from bayesdr.evaluation.cohort_references import References, as_numbers
-from bayesdr.evaluation.overlap import seen_in_training
 from bayesdr.evaluation.quick import targets_of
 from bayesdr.evaluation.result import Performance
 from bayesdr.evaluation.scoring import Scorer, Tables, at_once, training_draws
 from bayesdr.preparation import DataWarning, Matrix
 from bayesdr.responses import Response
-from bayesdr.responses.scoring import Scores
-from bayesdr.samples.estimates import Estimate, summarised
 from bayesdr.study.study import Aligned, align, covariate_table
+from bayesdr.validation.overlap import seen_in_training
+from bayesdr.validation.page import write_validation
+from bayesdr.validation.references import References
+from bayesdr.validation.scored import ScoredCohort
 
 #: With fewer unseen samples than this, those of training are scored too, and the result says so.
 FEWEST_UNSEEN = 10
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Validation(Performance):
-    """The result of `validate`. It has all the tables of `Performance`.
-
-    Attributes
-    ----------
-    model : the estimator that made the predictions.
-    adapted : whether that is the given model adapted to this cohort, without its labels.
-    cautions : those of the `notes` that put the figures in doubt.
-    clinical : the scored samples' covariates.
-    """
-
-    model: Any = None
-    adapted: bool = False
-    cautions: list[str] = field(default_factory=list)
-    clinical: pd.DataFrame = field(default_factory=pd.DataFrame)
-
-    @staticmethod
-    def _measure(scores: Scores) -> dict[str, Estimate]:
-        return summaries.all_measures(scores)
-
-    @property
-    def beyond_covariates(self) -> pd.DataFrame | None:
-        """The effect of one standard deviation of the score, adjusted for the covariates.
-
-        It is an odds ratio, a hazard ratio or a difference, with its interval and `pvalue`.
-        """
-        if not self.clinical.shape[1]:
-            return None
-        return self._by_response(lambda repeats: _effect(repeats[0], self.clinical, self.prob))
-
-    def _printed(self) -> list[pd.DataFrame | None]:
-        return [*super()._printed(), self.beyond_covariates]
+class Validation(ScoredCohort):
+    """The result of `validate`; `Performance` and `ScoredCohort` describe its tables."""
 
     def report(self, path: str | PathLike[str], title: str | None = None) -> Path:
-        """Write one self-contained HTML page, and return its path."""
-        from bayesdr.report.validation import write_validation
+        """Write one self-contained HTML page.
 
+        Returns
+        -------
+        The page's path.
+
+        Examples
+        --------
+        >>> bdr.validate(model, X_new, y_new).report("validation.html")
+        """
         return write_validation(self, path, title)
 
 
@@ -246,14 +220,3 @@ def _response(model: BayesDR) -> Response:
     if not response.fixed_in_training():
         response = response.with_scores(training_draws(fit).eta.mean(axis=0))
     return response
-
-
-def _effect(scores: Scores, clinical: pd.DataFrame, prob: float) -> pd.DataFrame:
-    effect = scores.effect(as_numbers(clinical))
-    row, found = summarised([(effect, scores.groups)], prob), effect.uncertain(scores.groups)
-    ends = np.array([row["estimate"], row["lower"], row["upper"]])
-    freedom = max(found.units - 1, 1)
-    t = abs(found.value) / ((found.se or np.nan) * np.sqrt(1 + 1 / freedom))
-    values = [*(np.exp(ends) if scores.effect_is_ratio else ends), 2 * stdtr(freedom, -t)]
-    index = pd.Index([scores.effect_name], name="beyond the covariates")
-    return pd.DataFrame([values], index, ["estimate", "lower", "upper", "pvalue"])
