@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from bayesdr import validation
 from bayesdr._util.writing import replacing_set
 from bayesdr.cli.console import print_json, say
 from bayesdr.cli.files import (
@@ -19,7 +20,6 @@ from bayesdr.cli.new_samples import class_options, covariates_of, labels_of, rea
 from bayesdr.evaluation.result import TABLES
 from bayesdr.report.tables import ENDINGS, export_table
 from bayesdr.saving.file import load
-from bayesdr.validation import validate
 
 #: All that `bayesdr validate` may write.
 VALIDATION = REPORT, *(f"{name}.csv" for name in TABLES)
@@ -51,7 +51,7 @@ def validate(model: Path, out: Path, prob: float, **given: Any) -> None:
     options = class_options(fitted, given) | {"times": times_of(fitted, given) or None}
     files = read_new(fitted, given, labelled=True)
     y = labels_of(fitted, files, given)
-    result = validate(
+    result = validation.validate(
         fitted,
         files.X.loc[y.index],
         y,
