@@ -25,13 +25,13 @@ MOST_PARTITIONS = 10
 
 
 def identical(X: Array) -> list[Array]:
-    """The sets of rows that are equal in every gene."""
+    """The sets of rows that are equal in every gene. If all are, it is the genes that are constant."""
     if X.shape[1] < FEWEST_GENES:
         return []
     keys = pd.Series([row.tobytes() for row in X[:, :: max(X.shape[1] // 200, 1)]])
     alike = np.flatnonzero(keys.duplicated(keep=False))
     digests = pd.Series([hashlib.sha256(X[row].tobytes()).digest() for row in alike], dtype=object)
-    return [alike[rows] for rows in sets_of(digests)]
+    return [alike[rows] for rows in sets_of(digests) if len(rows) < len(X)]
 
 
 def near_copies(values: Array) -> list[Array]:

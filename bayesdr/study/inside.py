@@ -1,12 +1,13 @@
 """Columns of X that are not genes, but the response or a covariate in some coding."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from bayesdr._util.arrays import Array
+from bayesdr._util.arrays import Array, gene_blocks
 
 #: Every column is looked at in this many samples, and the few that pass in all of them.
 SCREENED_ROWS = 48
@@ -43,8 +44,9 @@ def columns_like(X: Array, genes: pd.Index, variable: pd.Series, is_class: bool)
     if not by_order and not _has_repeats(codes):
         return Likeness([], [])
     screened = _screen_by_order if by_order else _screen_by_level
-    candidates, n_rivals = screened(X, rows, codes)
+    candidates, n_tied = screened(X, rows, codes)
     namesakes = np.flatnonzero(genes.isin([str(variable.name)]))
+    n_above_lowest = cache(lambda: _count_above_lowest(X, rows))
     copies: list[int] = []
     suspects: list[int] = []
     for position in sorted({*candidates[:MOST_CANDIDATES], *namesakes}):
@@ -55,8 +57,8 @@ def columns_like(X: Array, genes: pd.Index, variable: pd.Series, is_class: bool)
         column, level = column[known], codes[known]
         is_named = str(genes[position]).casefold() == str(variable.name).casefold()
         # Among sparse counts or mutations, many columns have few values and one may fit by chance.
-        stands_out = is_named or n_rivals <= max(0.05 * X.shape[1], 5)
-        is_credible = stands_out or _log_chance(column) + np.log(n_rivals) < np.log(0.01)
+        stands_out = is_named or n_tied <= max(0.05 * X.shape[1], 5)
+        is_credible = stands_out or _is_beyond_chance(column, n_above_lowest())
         if by_order:
             numbers = levels.to_numpy(dtype=float)[level]
             if _is_line(column, numbers) or _follows_order(column, level, is_credible):
@@ -81,7 +83,7 @@ def _screen_by_order(X: Array, rows: Array, codes: Array) -> tuple[Array, int]:
     along, against = np.maximum(ups, downs), np.minimum(ups, downs)
     passing = np.flatnonzero((along > 0) & (against <= along / 5))
     n_tied = np.sum((along > 0) & (along + against < len(steps) / 2))
-    return passing[np.argsort(-along[passing], kind="stable")], max(int(n_tied), 1)
+    return passing[np.argsort(-along[passing], kind="stable")], int(n_tied)
 
 
 def _screen_by_level(X: Array, rows: Array, codes: Array) -> tuple[Array, int]:
@@ -97,7 +99,21 @@ def _screen_by_level(X: Array, rows: Array, codes: Array) -> tuple[Array, int]:
     varies = np.fmax.reduce(typical, axis=0) > np.fmin.reduce(typical, axis=0)
     passing = np.flatnonzero(varies & (changes <= len(chosen) / 4))
     n_tied = np.sum(varies & (changes <= 0.75 * len(chosen)))
-    return passing[np.argsort(changes[passing], kind="stable")], max(int(n_tied), 1)
+    return passing[np.argsort(changes[passing], kind="stable")], int(n_tied)
+
+
+def _count_above_lowest(X: Array, rows: Array) -> Array:
+    """For each column, how many of these samples are above its lowest value."""
+    blocks = (X[rows, genes] for genes in gene_blocks(*X.shape))
+    return np.concatenate(
+        [np.sum(block > np.fmin.reduce(block, axis=0), axis=0) for block in blocks]
+    )
+
+
+def _is_beyond_chance(column: Array, n_above_lowest: Array) -> bool:
+    """Whether no column that is as sparse as this one should fall into its arrangement by luck."""
+    n_rivals = max(np.sum(n_above_lowest == np.sum(column > column.min())), 1)
+    return bool(_log_chance(column) + np.log(n_rivals) < np.log(0.01))
 
 
 def _log_chance(column: Array) -> float:
@@ -144,9 +160,11 @@ def _are_codes(column: Array, levels: pd.Index) -> bool:
 
 
 def _is_line(column: Array, numbers: Array) -> bool:
-    """Whether the column is the variable in another unit."""
-    has_enough = len(np.unique(numbers)) >= 4
-    return has_enough and bool(abs(np.corrcoef(column, numbers)[0, 1]) > 1 - 1e-7)
+    """Whether the column is the variable in another unit, or its log."""
+    if len(np.unique(numbers)) < 5:
+        return False
+    forms = [numbers, np.log(numbers)] if numbers.min() > 0 else [numbers]
+    return any(abs(np.corrcoef(column, form)[0, 1]) > 1 - 1e-7 for form in forms)
 
 
 def lone_separators(X: Array, codes: Array) -> list[int]:

@@ -134,6 +134,9 @@ def _check_size(data: Aligned) -> None:
     n_samples, n_groups = len(data.y), data.groups.nunique()
     if n_samples >= FEWEST_SAMPLES and n_groups >= FEWEST_GROUPS:
         return
+    # The smallest study must still be able to spare a group for cross-validation.
+    if data.whole is not None and n_samples >= FEWEST_SAMPLES - 2 and n_groups >= FEWEST_GROUPS - 1:
+        return
     remedy = ""
     if data.reading.has_groups and n_samples >= FEWEST_SAMPLES:
         remedy = f" If the groups are studies or sites, give them as {option('cohorts')}."

@@ -57,13 +57,15 @@ def test_covariates_and_labels_are_not_genes(noise, read):
     assert list(read(X, CLASSES, clinical, patient).other_columns.names) == list("abc")
 
 
-@pytest.mark.parametrize("n_samples", [6, 8, 200])
+@pytest.mark.parametrize("n_samples", [6, 8, 20, 200])
 def test_the_response_inside_counts_of_any_size(read, n_samples):
     rng = np.random.default_rng(0)
     y = pd.Series(np.arange(n_samples) % 2, name="dex")
     counts = pd.DataFrame(rng.poisson(rng.lognormal(0, 3, 5000), (n_samples, 5000))).add_prefix("g")
     assert not read(counts, y).other_columns.positions.size
     assert list(read(counts.assign(dex=y), y).other_columns.names) == ["dex"]
+    if n_samples >= 20:
+        assert list(read(counts.assign(other=y), y).other_columns.names) == ["other"]
 
 
 @pytest.mark.parametrize("spread", [0, 0.1])

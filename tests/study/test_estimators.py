@@ -57,3 +57,12 @@ def test_covariates_as_columns_in_scikit_learns_tools(noise):
     assert search.best_score_ > 0.7
     assert_allclose(search.predict(X), search.best_estimator_.predict(genes, clinical))
     assert_allclose(search.predict(X.iloc[4]), search.predict(X)[4])
+
+
+@pytest.mark.parametrize("groups", [None, [0, 0, 1, 1, 2, 2]])
+def test_the_smallest_study_can_be_cross_validated(noise, groups):
+    y = np.arange(6) % 2
+    X = noise(6) + 3 * noise(2, seed=1).to_numpy()[y]
+    result = bdr.cross_validate(bdr.BayesDRClassifier(**QUICK), X, y, groups=groups)
+    assert len(result.predictions) >= 6
+    assert np.isfinite(result.metrics.loc["log_loss"].iloc[0])
