@@ -25,7 +25,7 @@ MOST_PARTITIONS = 10
 
 
 def identical(X: Array) -> list[Array]:
-    """The sets of rows that are equal in every gene. If all are, it is the genes that are constant."""
+    """The sets of rows that are equal in every gene; none if that is because X is constant."""
     if X.shape[1] < FEWEST_GENES:
         return []
     keys = pd.Series([row.tobytes() for row in X[:, :: max(X.shape[1] // 200, 1)]])
