@@ -3,11 +3,16 @@
 python benchmarks/accuracy.py              the studies that the default was developed on
 python benchmarks/accuracy.py --set-aside  the studies set aside, which only confirm
 python benchmarks/accuracy.py --shuffled   shuffled labels, of two and of four classes
+python benchmarks/accuracy.py --diablo     omics_brca against DIABLO; needs R's mixOmics
 """
 
 import argparse
+import io
+import subprocess
+import tempfile
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,8 +40,10 @@ def class_scores(model, train, test) -> dict:
 def continuous_scores(model, train, test) -> dict:
     X, y = test
     variance = pd.concat([train[1], y]).var(ddof=0)
+    found = model.predict_summary(X, prob=0.9)
     return {
-        "loss": np.square(y - model.predict(X)) / variance,
+        "loss": np.square(y - found["prediction"]) / variance,
+        "covered": y.between(found["lower"], found["upper"]),
         "base rate": np.square(y - train[1].mean()) / variance,
     }
 
@@ -82,7 +89,7 @@ def against_peers(set_aside: bool) -> None:
         scores = held_out(study)
         if name in peers.index:
             kind = study.kind.replace("ordinal", "classes")
-            rows.append({"study": name, "kind": kind, **scores.reindex(["loss", "error"])})
+            rows.append({"study": name, "kind": kind, **scores.reindex(["loss", "error", "covered"])})
             rows[-1] |= peers.loc[name].to_dict()
         if study.kind == "ordinal":
             unordered = held_out(replace(study, y=study.y.astype(str)))["loss"]
@@ -115,14 +122,29 @@ def shuffled(names: list[str]) -> None:
     show("Shuffled labels: log loss less the base rate's", rows)
 
 
+def against_diablo() -> None:
+    study = studies.read("omics_brca")
+    with tempfile.TemporaryDirectory() as folder:
+        samples = pd.DataFrame(study.folds.T, study.y.index).add_prefix("repeat")
+        for name, table in {"samples": study.y.to_frame().join(samples), **study.X}.items():
+            table.to_csv(Path(folder, f"{name}.csv"), index=False)
+        command = ["Rscript", Path(__file__).with_name("accuracy_diablo.R"), folder]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    show("DIABLO, by genes kept", pd.read_csv(io.StringIO(output)).to_dict("records"))
+    show("bayesdr", [held_out(study).to_dict()])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set-aside", action="store_true")
     parser.add_argument("--shuffled", action="store_true")
+    parser.add_argument("--diablo", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     if arguments.shuffled:
         shuffled(studies.BINARY)
         shuffled(FOUR_CLASSES)
+    elif arguments.diablo:
+        against_diablo()
     else:
         against_peers(arguments.set_aside)
