@@ -89,7 +89,9 @@ def against_peers(set_aside: bool) -> None:
         scores = held_out(study)
         if name in peers.index:
             kind = study.kind.replace("ordinal", "classes")
-            rows.append({"study": name, "kind": kind, **scores.reindex(["loss", "error", "covered"])})
+            rows.append(
+                {"study": name, "kind": kind, **scores.reindex(["loss", "error", "covered"])}
+            )
             rows[-1] |= peers.loc[name].to_dict()
         if study.kind == "ordinal":
             unordered = held_out(replace(study, y=study.y.astype(str)))["loss"]

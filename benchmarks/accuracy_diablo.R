@@ -1,6 +1,6 @@
 # mixOmics' DIABLO on fixed splits. The argument is a folder with samples.csv (y, then a column of
 # fold numbers for each repeat) and a CSV file for each block. Prints one error rate per setting.
-suppressMessages(library(mixOmics))
+suppressMessages({ library(mixOmics); library(dplyr) })  # its predict() needs dplyr attached
 folder <- commandArgs(TRUE)[1]
 samples <- read.csv(file.path(folder, "samples.csv"))
 files <- setdiff(list.files(folder), "samples.csv")
