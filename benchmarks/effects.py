@@ -8,6 +8,7 @@ With no part named, all run. effects_peers.py says what they need of R.
 
 import sys
 import time
+import warnings
 import zlib
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,12 +19,15 @@ import studies
 from effects_peers import ask, linear_model, tests
 from effects_planted import MAIN, VARIANTS, Setting, planted_studies
 
+import bayesdr as bdr
 from bayesdr.genes import higher_criticism
 from bayesdr.genes.effects import Effects, gene_effects
 from bayesdr.responses import as_target
 from bayesdr.samples import splits
 from bayesdr.samples.target import Target
 from bayesdr.study.study import as_study
+
+warnings.simplefilter("ignore", bdr.DataWarning)
 
 SET_ASIDE = "--set-aside" in sys.argv
 FDR, TOP, MOST_GENES, HALVES = 0.1, 100, 3000, 4

@@ -40,12 +40,14 @@ class Censored(NamedTuple):
     values : with each gap at its expected value, if it is a low one.
     weights : for a gap, the probability that it is a low one; 0 for a wild value; else 1.
     worth : the share of an observation that each value is worth.
+    information : the weights for the standard error of a contrast; as a rule, `worth`.
     score : the log likelihood of all the genes, up to a constant.
     """
 
     values: Array
     weights: Array
     worth: Array
+    information: Array
     score: float
 
 
@@ -88,7 +90,8 @@ def fit_censored(
 
     detected = log_ndtr((values - limit) / (detection.softness * sd))
     measured = detected - ((values - fitted) / sd) ** 2 / 2 - np.log(sd)
-    return Censored(values, weights, worth, np.where(missing, np.log(chance), measured).sum())
+    score = np.where(missing, np.log(chance), measured).sum()
+    return Censored(values, weights, worth, worth, score)
 
 
 def _density(z: Array) -> Array:

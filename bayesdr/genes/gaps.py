@@ -52,7 +52,9 @@ class GapPattern:
         sides = np.hstack([design.directions > 1e-9, design.directions < -1e-9])
         one_sided = (sides[:, sides.any(axis=0)].T @ ~missing == 0).any(axis=0) & follows[genes]
         highest = np.where(one_sided, self.floor, np.inf)
-        return genes, fit_censored(design, values, missing, wild, self.detection, highest)
+        fit = fit_censored(design, values, missing, wild, self.detection, highest)
+        # That side's mean is unbounded below, which says nothing against its being the lower one.
+        return genes, fit._replace(information=np.where(one_sided, fit.weights, fit.worth))
 
     def _follow_y(self, design: Design, missing: Array) -> Array:
         adjusted = design.adjusted(missing.astype(float))

@@ -1,6 +1,7 @@
 """How a contrast is linked to the factors, and whether that link is more than chance."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -24,6 +25,8 @@ BREADTHS = np.array([0.5, 1, 2, 4, 8, 16, 64])[:, None]
 FACTORS_ONLY = 0.05
 #: The leading factors are judged together, and any factor alone, at this variance of its t.
 LEADING, ALONE = 10, 33.0
+#: The most that the strongest few genes can add to the log odds.
+MOST_LEAD = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +47,29 @@ class Link:
     real: float
 
 
-def fit_link(t: Array, projections: Array, t_df: float, factors: FactorModel) -> Link:
+class Contrast(NamedTuple):
+    """One contrast in the genes that the link is learned from.
+
+    Attributes
+    ----------
+    t, t_df : the estimates over each gene's specific deviation, and its degrees of freedom.
+    plain_t, plain_df : the estimates over each gene's whole deviation, and those of that.
+    uneven : how many times unequal variances between samples multiply the variance of t.
+    """
+
+    t: Array
+    t_df: float
+    plain_t: Array
+    plain_df: float
+    uneven: float
+
+
+def fit_link(contrast: Contrast, projections: Array, factors: FactorModel) -> Link:
     """Fit the link robustly, so that a minority of genes with their own effects do not bend it.
 
-    `t` and `projections` (factors × genes) are in units of each gene's specific noise.
+    `projections` (factors × genes) are in units of each gene's specific deviation.
     """
+    t, t_df, plain_t, plain_df, uneven = contrast
     left = t
     for _ in range(ROBUST_STEPS):
         width = _width(left, t_df)
@@ -58,12 +79,15 @@ def fit_link(t: Array, projections: Array, t_df: float, factors: FactorModel) ->
         left = t - slopes @ projections
     # The regression has used up one gene's worth of freedom for each factor.
     width = _width(left, t_df) * len(t) / (len(t) - len(slopes))
+    plausible = float(np.clip(width, 1, uneven * factors.slack))
+    # Genes that stand out only with their shift speak for its being real.
+    lead = _standing_out(plain_t, plain_df) - _standing_out(left / np.sqrt(plausible), t_df)
     log_odds = (
         np.log(PRIOR_ODDS)
-        + _evidence_of_width(width, len(t), factors)
-        + _evidence_of_slopes(slopes, covariance, factors)
+        + _evidence_of_width(width, uneven, len(t), factors)
+        + _evidence_of_slopes(slopes / np.sqrt(uneven), covariance, factors)
+        + np.clip(lead, 0, MOST_LEAD)
     )
-    plausible = float(np.clip(width, 1, factors.slack))
     return Link(slopes, covariance, plausible, float(special.expit(log_odds)))
 
 
@@ -79,12 +103,14 @@ def _width(values: Array, df: float) -> float:
     return float(width)
 
 
-def _evidence_of_width(width: float, n_genes: int, factors: FactorModel) -> float:
+def _evidence_of_width(width: float, uneven: float, n_genes: int, factors: FactorModel) -> float:
     """The log Bayes factor for broad effects, which widen what the factors leave.
 
     By chance, the log of the width varies with the contrast, and as a median of n genes does.
+    What `uneven` explains of it is known to about a third.
     """
-    by_chance = factors.width_sd**2 + 2.33**2 / n_genes
+    width /= uneven
+    by_chance = factors.width_sd**2 + 2.33**2 / n_genes + (np.log(uneven) / 3) ** 2
     gaps = np.log(width) - np.log1p(BREADTHS)
     # The added variance fills the spaces between the breadths.
     ratios = log_t(gaps**2, by_chance + 0.1, 8) - log_t(np.log(width) ** 2, by_chance, 8)
@@ -107,6 +133,11 @@ def _evidence_of_slopes(slopes: Array, covariance: Array, factors: FactorModel) 
         log_t(t_squared, ALONE, factors.df) - by_chance, b=prior / prior.sum()
     )
     return _log_mean(np.array([together, alone]))
+
+
+def _standing_out(t: Array, df: float) -> float:
+    """The log Bayes factor, if above 0, for an effect in one gene, whichever that is."""
+    return max(_log_mean(log_t(t**2, ALONE, df) - log_t(t**2, 1.0, df)), 0)
 
 
 def _log_mean(logs: Array) -> float:

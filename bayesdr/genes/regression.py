@@ -11,8 +11,10 @@ from bayesdr.genes.factors import training_genes
 from bayesdr.genes.gaps import GapPattern, learn_gap_pattern
 from bayesdr.genes.hazards import Hazards, fit_hazards
 from bayesdr.genes.weighted import fit_weighted, residual_df
-from bayesdr.genes.weights import CountTrend, learn_count_trend, wild_values
+from bayesdr.genes.weights import CountTrend, learn_count_trend, odd_units, wild_values
 from bayesdr.samples.target import Target
+
+GENES_FOR_ODDNESS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,8 @@ class Regression:
             martingale = (excess / target.weights)[:, None]
         self.design: Design = build_design(target, martingale)
 
+        some = self.training[:: len(self.training) // GENES_FOR_ODDNESS + 1]
+        self.odd = odd_units(self.design, self._values(some)[0])
         self.trend: CountTrend | None = None
         self.pattern: GapPattern | None = None
         if gaps is not None or library_sizes is not None:
@@ -120,6 +124,7 @@ class Regression:
         )
         wild = np.zeros(values.shape, dtype=bool)
         wild[wild_values(design, values, residuals)] = True
+        wild[self.odd] = False
         missing = np.zeros_like(wild) if missing is None else missing
         uneven = (wild | missing).any(axis=0) | (self.trend is not None)
         if (genes := np.flatnonzero(uneven & adjusted.any(axis=0))).size:
@@ -134,18 +139,18 @@ class Regression:
         """Replace the fits of these genes by weighted ones."""
         design = self.design
         weights = 1.0 - (missing | wild)
-        worth = weights.copy()
+        worth, information = weights.copy(), weights.copy()
         if self.pattern is not None:
             low, censored = self.pattern.fill(design, values, missing, wild)
             if censored is not None:
-                values[:, low], weights[:, low], worth[:, low], _ = censored
+                values[:, low], weights[:, low], worth[:, low], information[:, low], _ = censored
         fit, precision = fit_weighted(design, values, weights), np.ones((1, len(genes)))
         if self.trend is not None:
             precision = self.trend.precision(fit.fitted)
             fit = fit_weighted(design, values, precision * weights)
         lengths = fit.lengths
-        if not np.array_equal(worth, weights):
-            lengths = fit_weighted(design, values, precision * worth).lengths
+        if not np.array_equal(information, weights):
+            lengths = fit_weighted(design, values, precision * information).lengths
 
         df = residual_df(design, worth)
         scaling = np.sqrt(precision * weights)

@@ -8,7 +8,7 @@ from bayesdr._util.arrays import Array, squares
 from bayesdr._util.linalg import divide_or_zero
 from bayesdr.genes.design import Design
 from bayesdr.genes.factors import FactorModel, fit_factors
-from bayesdr.genes.link import Link, fit_link
+from bayesdr.genes.link import Contrast, Link, fit_link
 from bayesdr.genes.regression import GeneFits
 from bayesdr.genes.variances import moderated
 
@@ -70,10 +70,20 @@ def learn_shared(fits: GeneFits, design: Design) -> Shared:
         return Shared(design, factors, [])
     noise = factors.noise(factors.specific(fits.residuals))
     noisy = noise > 0
-    variance, df = moderated(noise[noisy], factors.specific_df * fits.df[noisy] / design.df)
-    projections = (factors.scores.T @ fits.residuals)[:, noisy] / np.sqrt(variance)
-    t_statistics, t_df = fits.estimate[:, noisy] / np.sqrt(variance), float(np.median(df))
-    return Shared(design, factors, [fit_link(t, projections, t_df, factors) for t in t_statistics])
+    specific, df = moderated(noise[noisy], factors.specific_df * fits.df[noisy] / design.df)
+    total, total_df = moderated(squares(fits.residuals)[noisy] / design.df, fits.df[noisy])
+    projections = (factors.scores.T @ fits.residuals)[:, noisy] / np.sqrt(specific)
+    ratios, links = _unevenness(fits.residuals, design)[:, noisy], []
+    for estimate, ratio in zip(fits.estimate[:, noisy], ratios, strict=True):
+        contrast = Contrast(
+            estimate / np.sqrt(specific),
+            float(np.median(df)),
+            estimate / np.sqrt(total * np.maximum(ratio, 1)),
+            float(np.median(total_df)),
+            max(float(np.median(ratio)), 1),
+        )
+        links.append(fit_link(contrast, projections, factors))
+    return Shared(design, factors, links)
 
 
 def summarise(fits: GeneFits, shared: Shared) -> Statistics:

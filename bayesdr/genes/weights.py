@@ -15,6 +15,8 @@ MOST_BINS = 30
 WILD_DEVIATIONS, WILD_CHANCE = 5.0, 1e-3
 #: It is also this many times as far from the gene's median as any other value.
 WILD_LEAD = 1.5
+#: A sample that is wild in more than this share of the genes, and this many, is an odd one.
+ODD_SHARE, ODD_COUNT = 0.1, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,3 +74,13 @@ def wild_values(design: Design, values: Array, residuals: Array) -> tuple[Array,
     units = distance.argmax(axis=0)
     wild = (farthest > WILD_LEAD * runner_up) & (removed[units, genes] > least[genes])
     return units[wild], genes[wild]
+
+
+def odd_units(design: Design, values: Array) -> Array:
+    """Which units stand out in many genes at once.
+
+    That is variation which genes share, and not a slip in one value. It is left to the factors,
+    which could not learn it if it were removed from some genes and not from others.
+    """
+    units, _ = wild_values(design, values, design.residuals(design.adjusted(values)))
+    return np.bincount(units, minlength=len(values)) > max(ODD_SHARE * values.shape[1], ODD_COUNT)

@@ -48,10 +48,11 @@ def test_missing_values_do_not_bias_effects(how):
         gaps = gaps_in(X, how, rng)
         effects = gene_effects(np.where(gaps, 7.0, X), as_target(Y), gaps)
         lower, upper = effects.interval(0.9)
-        covered = ((lower <= truth) & (truth <= upper))[0, :60].mean()
-        results.append(
-            (effects.mean[0] @ truth / (truth @ truth), covered, record(effects, truth)[1])
-        )
+        # Genes that are mostly missing say little, and are rightly shrunk.
+        genes = np.flatnonzero((truth != 0) & (gaps.mean(axis=0) < 0.5))
+        slope = np.mean(effects.mean[0, genes] / truth[genes])
+        covered = ((lower <= truth) & (truth <= upper))[0, genes].mean()
+        results.append((slope, covered, record(effects, truth)[1]))
     slope, coverage, false = np.mean(results, axis=0)
     assert slope == pytest.approx(1, abs=0.08)
     assert coverage > 0.83
