@@ -13,7 +13,7 @@ from bayesdr.data.readers.grid import check_cells
 from bayesdr.data.readers.request import Request, some, warn
 from bayesdr.data.readers.table import Table
 
-_BLOCK_CELLS = 25_000
+_BLOCK_CELLS = 75_000
 _CALLS = {"A", "P", "M", "Absent", "Present", "Marginal", "NC", ""}
 _NOT_GENES = f"{names.TALLY}|{names.TOTAL}|{names.LABEL}"
 
