@@ -17,6 +17,8 @@ MOST_COPIES = 6
 #: The squared distance between copies, as a share of that to any other sample, is under `NEAR`.
 #: The more copies a study has, the less surprising is each, and the limit rises to `FAIRLY_NEAR`.
 NEAR, FAIRLY_NEAR = 0.25, 0.9
+#: Shares of the samples that have a copy.
+SOME, MANY = 0.1, 0.25
 #: The expected share of false finds, were the samples scattered at random.
 FALSE_SHARE = 0.001
 #: More samples than this are compared in neighbourhoods, rather than all with all.
@@ -92,8 +94,8 @@ def _isolated_sets(points: Array) -> list[list[int]]:
     n_samples = len(points)
     is_sure = chances <= _threshold(chances, n_samples, FALSE_SHARE)
     share = 2 * is_sure.sum() / n_samples
-    is_likely = is_sure & (ratios < NEAR + 2 * share)
-    if share > 0.25:
+    is_likely = is_sure & (ratios < (NEAR if share < SOME else NEAR + 2 * share))
+    if share > MANY:
         # Copies are the rule in this study, and each one that is missed would flatter the model.
         is_likely |= chances <= _threshold(chances, n_samples, share)
     sets: list[list[int]] = []
