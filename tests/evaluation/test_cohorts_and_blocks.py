@@ -47,10 +47,14 @@ def test_other_estimators_get_aligned_cohorts(sites):
 @pytest.mark.filterwarnings("ignore::bayesdr.DataWarning")
 def test_knowing_the_cohort_is_no_merit_of_the_genes():
     rng, site = np.random.default_rng(0), np.repeat(["a", "b"], 60)
-    y, X = rng.random(120) < np.where(site == "a", 0.15, 0.85), rng.normal(size=(120, 40))
-    result = bdr.cross_validate(bdr.BayesDRClassifier(**QUICK), X, y, 3, cohorts=site)
-    assert result.headline["auc"] < 0.65 and result.elpd < result.base.elpd + 2
-    assert result.metrics.loc["error_rate", "base_rate"] < 0.25
+    y, model = rng.random(120) < np.where(site == "a", 0.15, 0.85), bdr.BayesDRClassifier(**QUICK)
+    results = [
+        bdr.cross_validate(model, rng.normal(size=(120, 40)), y, 2, cohorts=site) for _ in range(4)
+    ]
+    # The cohort alone would give an AUC of 0.85, and an elpd 30 above that of the pooled shares.
+    assert np.mean([result.headline["auc"] for result in results]) < 0.62
+    assert np.mean([result.elpd - result.base.elpd for result in results]) < 1
+    assert results[0].metrics.loc["error_rate", "base_rate"] < 0.25
 
 
 def test_a_model_with_components_cross_validates():

@@ -160,7 +160,7 @@ def test_the_page_is_whole_and_keeps_names_as_text(binary, tmp_path):
     X = new.X.assign(y=new.y.map(names), **{"<i>": np.arange(120.0)})
     result = bdr.validate(model, X, "y", ["<i>"])
     page = result.report(tmp_path / "page.html", title="<b>").read_text()
-    assert not any(tag in page for tag in ("<script", "<i>", "<h1><b>", "http"))
+    assert [tag for tag in ("<script", "<i>", "<h1><b>", "://") if tag in page] == []
     for words in "Calibration slope", "Sensitivity", "Decision curve", "adjusted odds ratio":
         assert words in page
     assert f"{result.metrics.loc['auc', 'lower']:.3f}" in page
