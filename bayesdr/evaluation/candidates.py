@@ -1,15 +1,16 @@
 """From what users call a model to an estimator for their response."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.kinds import ESTIMATORS
 from bayesdr.estimators.recipe import Recipe
-from bayesdr.evaluation.references import without_genes
+from bayesdr.evaluation.references import BASE_RATE, COVARIATES_ONLY, without_genes
 from bayesdr.evaluation.specs import Spec, mismatch
 from bayesdr.responses import Kind, Response, kind_of
 from bayesdr.study.study import Aligned, Study, align, as_study
@@ -20,6 +21,36 @@ def as_candidate(model: Any) -> Any:
     model = Spec.read(model) if isinstance(model, str | PathLike) else model
     kinds_of(model)
     return model
+
+
+def by_name(models: Any) -> dict[str, Any]:
+    if isinstance(models, str | PathLike | Spec | BaseEstimator):
+        models = [models]
+    named: dict[str, Any] = {}
+    given = models.items() if isinstance(models, Mapping) else [(None, m) for m in models]
+    for key, model in given:
+        candidate = as_candidate(model)
+        name = stem = _name(candidate) if key is None else str(key)
+        if name in (BASE_RATE, COVARIATES_ONLY):
+            raise ValueError(f"{name!r} is the name of a model that compare adds. Choose another.")
+        copies = 1
+        while name in named:
+            copies += 1
+            name = f"{stem} {copies}"
+        named[name] = candidate
+    if not named:
+        raise ValueError("There are no models to compare.")
+    return named
+
+
+def _name(model: Any) -> str:
+    if isinstance(model, Spec):
+        return model.name
+    if isinstance(model, BayesDR):
+        reduction = model.reduction
+        name = reduction if isinstance(reduction, str) else type(reduction).__name__
+        return f"{name} probit" if getattr(model, "link", None) == "probit" else name
+    return type(model[-1] if hasattr(model, "steps") else model).__name__
 
 
 def kinds_of(model: Any) -> tuple[Kind, ...]:

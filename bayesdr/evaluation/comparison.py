@@ -3,27 +3,24 @@
 import warnings
 from collections.abc import Mapping
 from html import escape
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 
-from bayesdr._util.spelling import listed
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.kinds import ESTIMATORS
-from bayesdr.evaluation.candidates import as_candidate, as_estimator, checked, unsuited
+from bayesdr.evaluation.candidates import as_estimator, by_name, checked, unsuited
 from bayesdr.evaluation.cross_validation import Trial
-from bayesdr.evaluation.quick import loo
+from bayesdr.evaluation.quick import difference_in_data, loo
 from bayesdr.evaluation.references import BASE_RATE, COVARIATES_ONLY, quietly
-from bayesdr.evaluation.result import Performance, summed
-from bayesdr.evaluation.specs import Spec
+from bayesdr.evaluation.result import Performance
+from bayesdr.evaluation.summaries import summed
 from bayesdr.evaluation.verdict import LEVEL, paired_pvalue, signal_pvalue
 from bayesdr.preparation.inputs import DataWarning
 from bayesdr.responses import Kind
-from bayesdr.study.study import Aligned
 
 PERMUTATION, PAIRED = "permutation test", "paired test on the held-out samples"
 
@@ -113,7 +110,7 @@ def compare(
     >>> X, y = bdr.datasets.load_leukemia()
     >>> bdr.compare(["logit", "dlda"], X, y, cv=5)
     """
-    named = _named(models)
+    named = by_name(models)
     if X is None:
         others = y, covariates, groups, cohorts, times
         if any(given is not None for given in others) or (cv, repeats) != (10, 1):
@@ -160,36 +157,6 @@ def _add_verdict(
         table.pvalue = paired_pvalue(table.results[table.tested], table.results[COVARIATES_ONLY])
 
 
-def _named(models: Any) -> dict[str, Any]:
-    if isinstance(models, str | PathLike | Spec | BaseEstimator):
-        models = [models]
-    named: dict[str, Any] = {}
-    given = models.items() if isinstance(models, Mapping) else [(None, m) for m in models]
-    for key, model in given:
-        candidate = as_candidate(model)
-        name = stem = _name(candidate) if key is None else str(key)
-        if name in (BASE_RATE, COVARIATES_ONLY):
-            raise ValueError(f"{name!r} is the name of a model that compare adds. Choose another.")
-        copies = 1
-        while name in named:
-            copies += 1
-            name = f"{stem} {copies}"
-        named[name] = candidate
-    if not named:
-        raise ValueError("There are no models to compare.")
-    return named
-
-
-def _name(model: Any) -> str:
-    if isinstance(model, Spec):
-        return model.name
-    if isinstance(model, BayesDR):
-        reduction = model.reduction
-        name = reduction if isinstance(reduction, str) else type(reduction).__name__
-        return f"{name} probit" if getattr(model, "link", None) == "probit" else name
-    return type(model[-1] if hasattr(model, "steps") else model).__name__
-
-
 def _quick(models: dict[str, Any], prob: float, n_jobs: int | None) -> Comparison:
     for name, model in models.items():
         if not isinstance(model, BayesDR) or not model.__sklearn_is_fitted__():
@@ -198,7 +165,7 @@ def _quick(models: dict[str, Any], prob: float, n_jobs: int | None) -> Compariso
             )
     first, *others = models
     for name in others:
-        if difference := _difference(models[first], models[name]):
+        if difference := difference_in_data(models[first], models[name]):
             raise ValueError(
                 f"{first!r} and {name!r} were fitted to different {difference}, so their log "
                 "densities cannot be compared."
@@ -215,22 +182,6 @@ def _quick(models: dict[str, Any], prob: float, n_jobs: int | None) -> Compariso
     if tested:
         table.tested, table.pvalue = tested, signal_pvalue(models[tested], n_jobs)
     return table
-
-
-def _difference(one: BayesDR, other: BayesDR) -> str | None:
-    """What the two models' training data differ in, apart from genes, covariates and row order."""
-    a, b = (_by_id(model.training_data()) for model in (one, other))
-    if not a.index.equals(b.index):
-        odd = a.index.symmetric_difference(b.index)
-        return f"samples ({listed(odd)} in only one)" if odd.size else "samples"
-    if one.kind != other.kind or not np.array_equal(a.iloc[:, 1:], b.iloc[:, 1:]):
-        return "responses"
-    return None if a.iloc[:, 0].equals(b.iloc[:, 0]) else "groups"
-
-
-def _by_id(data: Aligned) -> pd.DataFrame:
-    table = pd.DataFrame(np.column_stack([data.groups, data.y.astype(object)]))
-    return table.set_axis([str(name) for name in data.matrix.samples]).sort_index(kind="stable")
 
 
 def _table(results: Mapping[str, Performance], left_out: dict[str, str]) -> Comparison:

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdr._util.intervals import check_probability
+from bayesdr._util.spelling import listed
 from bayesdr.estimators.base import BayesDR
 from bayesdr.estimators.new_samples import training_samples
 from bayesdr.evaluation.references import (
@@ -109,3 +111,19 @@ def _with_references(result: CrossValidation, model: BayesDR) -> CrossValidation
     has_covariates = model.uses_genes and data.covariates.shape[1]
     alone = replace(without(covariates=True), base=base) if has_covariates else None
     return replace(result, base=base, covariates_only=alone)
+
+
+def difference_in_data(one: BayesDR, other: BayesDR) -> str | None:
+    """What the two models' training data differ in, apart from genes, covariates and row order."""
+    a, b = (_by_id(model.training_data()) for model in (one, other))
+    if not a.index.equals(b.index):
+        odd = a.index.symmetric_difference(b.index)
+        return f"samples ({listed(odd)} in only one)" if odd.size else "samples"
+    if one.kind != other.kind or not np.array_equal(a.iloc[:, 1:], b.iloc[:, 1:]):
+        return "responses"
+    return None if a.iloc[:, 0].equals(b.iloc[:, 0]) else "groups"
+
+
+def _by_id(data: Aligned) -> pd.DataFrame:
+    table = pd.DataFrame(np.column_stack([data.groups, data.y.astype(object)]))
+    return table.set_axis([str(name) for name in data.matrix.samples]).sort_index(kind="stable")

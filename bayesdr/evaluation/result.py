@@ -1,6 +1,6 @@
 """Held-out predictions, and every summary that is computed from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -72,12 +72,12 @@ class Performance:
     @property
     def elpd(self) -> float:
         """The held-out log density, summed over groups and responses and averaged over repeats."""
-        return summed(self.pointwise)[0]
+        return summaries.summed(self.pointwise)[0]
 
     @property
     def se(self) -> float:
         """The standard error of `elpd`."""
-        return summed(self.pointwise)[1]
+        return summaries.summed(self.pointwise)[1]
 
     @cached_property
     def scores(self) -> dict[str, list[Scores]]:
@@ -121,14 +121,16 @@ class Performance:
         """The one or two metrics that say most, averaged over responses."""
         measured = [each.measures() for repeats in self.scores.values() for each in repeats]
         return {
-            name: pd.Series([each[name].value for each in measured]).mean()
+            name: float(pd.Series([each[name].value for each in measured]).mean())
             for name in self.response.headline
         }
 
     @property
     def confusion(self) -> pd.DataFrame | None:
         """For classes: counts of samples, observed × predicted, averaged over repeats."""
-        return self._by_response(lambda repeats: _mean_table(r.confusion() for r in repeats))
+        return self._by_response(
+            lambda repeats: summaries.mean_table(r.confusion() for r in repeats)
+        )
 
     @property
     def class_errors(self) -> pd.DataFrame | None:
@@ -200,7 +202,7 @@ class Performance:
             response: summaries.differences(repeats, other.scores[response], names, self.prob)
             for response, repeats in self.scores.items()
         }
-        return _joined(tables)
+        return summaries.joined_by_response(tables)
 
     def of_response(self, name: str | None) -> Self:
         """The same for one of several responses."""
@@ -230,7 +232,7 @@ class Performance:
     ) -> pd.DataFrame | None:
         made = {name: make(repeats) for name, repeats in self.scores.items()}
         tables = {name: table for name, table in made.items() if table is not None}
-        return _joined(tables) if tables else None
+        return summaries.joined_by_response(tables) if tables else None
 
     def __repr__(self) -> str:
         n = np.mean([len(each.rows) for each in self.scores[self.response.names[0]]])
@@ -267,22 +269,3 @@ def _intervals_last(table: pd.DataFrame) -> pd.DataFrame:
     """They leave out the variation between training sets, and so are only a guide."""
     ends = ["lower", "upper"]
     return table[[*table.columns.drop(ends), *ends]]
-
-
-def summed(pointwise: pd.Series) -> tuple[float, float]:
-    """The sum over groups and its standard error, both those of one typical repeat."""
-    repeat, values = pointwise.index.get_level_values("repeat").to_numpy(), pointwise.to_numpy()
-    parts = [values[repeat == k] for k in np.unique(repeat)]
-    variance = np.mean([len(part) * part.var() for part in parts])
-    return float(np.mean([part.sum() for part in parts])), float(np.sqrt(variance))
-
-
-def _joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["response"]) if len(tables) > 1 else next(iter(tables.values()))
-
-
-def _mean_table(tables: Iterable[pd.DataFrame | None]) -> pd.DataFrame | None:
-    known = [table for table in tables if table is not None]
-    if len(known) < 2:
-        return known[0] if known else None
-    return sum(known[1:], known[0]) / len(known)

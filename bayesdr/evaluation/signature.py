@@ -15,9 +15,10 @@ from bayesdr.estimators.recipe import Recipe
 from bayesdr.evaluation.panels import Panels, panel_estimator
 from bayesdr.evaluation.quick import scorer_for, targets_of
 from bayesdr.evaluation.references import quietly, reference
-from bayesdr.evaluation.result import Performance, summed
+from bayesdr.evaluation.result import Performance
 from bayesdr.evaluation.reweighing import Columns, no_columns, reweighed
 from bayesdr.evaluation.splitting import make_folds
+from bayesdr.evaluation.summaries import summed
 from bayesdr.evaluation.verdict import LEVEL, brief_signal_tests
 from bayesdr.reduction.signal import SignalTest
 

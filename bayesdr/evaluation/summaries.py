@@ -1,7 +1,7 @@
-"""Tables of estimates for one response, averaged over the repeats of a cross-validation."""
+"""Sums and tables of estimates, averaged over the repeats of a cross-validation."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -103,3 +103,22 @@ def calibration(repeats: list[Scores], prob: float) -> pd.DataFrame:
             "se": se if se > 1e-12 else min(1 / len(np.unique(pooled.groups[inside])), 0.5),
         }
     return pd.DataFrame.from_dict(table, orient="index").rename_axis("bin")
+
+
+def summed(pointwise: pd.Series) -> tuple[float, float]:
+    """The sum over groups and its standard error, both those of one typical repeat."""
+    repeat, values = pointwise.index.get_level_values("repeat").to_numpy(), pointwise.to_numpy()
+    parts = [values[repeat == k] for k in np.unique(repeat)]
+    variance = np.mean([len(part) * part.var() for part in parts])
+    return float(np.mean([part.sum() for part in parts])), float(np.sqrt(variance))
+
+
+def joined_by_response(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["response"]) if len(tables) > 1 else next(iter(tables.values()))
+
+
+def mean_table(tables: Iterable[pd.DataFrame | None]) -> pd.DataFrame | None:
+    known = [table for table in tables if table is not None]
+    if len(known) < 2:
+        return known[0] if known else None
+    return sum(known[1:], known[0]) / len(known)

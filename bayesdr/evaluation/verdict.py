@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import stdtr
 
 from bayesdr.estimators.base import BayesDR
-from bayesdr.evaluation.result import Performance, summed
+from bayesdr.evaluation.result import Performance
+from bayesdr.evaluation.summaries import summed
 from bayesdr.reduction.signal import SignalTest
 
 LEVEL = 0.05

@@ -1,6 +1,5 @@
 """Two classes, of which one is the event."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,16 +15,10 @@ from bayesdr._util.spelling import listed, option
 from bayesdr._util.text import plain
 from bayesdr.glm.family import Values
 from bayesdr.glm.predictive import Predictive
+from bayesdr.responses.class_labels import class_labels, has_order, is_reference
 from bayesdr.responses.class_scoring import BinaryScores
-from bayesdr.responses.classes import Classes, ClassFamily, ClassTarget, class_labels, has_order
+from bayesdr.responses.classes import Classes, ClassFamily, ClassTarget
 from bayesdr.samples.target import Target
-
-#: A class is not the event by default if its name has one of these words, or is one of those after.
-REFERENCE_NAME = re.compile(
-    r".*\b(controls?|ctrl|ctl|ctr|normal|healthy|benign|unaffected|uninfected|untreated|placebo"
-    r"|vehicle|sham|mock|baseline|wild ?type|wt|adjacent)\b.*"
-    r"|neg|negative|no|none|absent|false|alive|living|con|hc|dmso|ref|reference|rest|others?"
-)
 
 
 class BinaryTarget(ClassTarget):
@@ -107,7 +100,7 @@ class Binary(Classes):
     def learn(cls, y: pd.DataFrame, positive: Any = None) -> Self:
         first, last = classes = class_labels(y)
         if positive is None:
-            swapped = not has_order(y) and _is_reference(last, first) > _is_reference(first, last)
+            swapped = not has_order(y) and is_reference(last, first) > is_reference(first, last)
         else:
             swapped, found = (level == positive or str(level) == str(positive) for level in classes)
             if not (swapped or found):
@@ -162,13 +155,3 @@ class Binary(Classes):
     def effect_meaning(self, response: int, unit: str) -> str:
         other, event = map(plain, self.levels)
         return f"the mean in {event} minus that in {other}, in {unit}"
-
-
-def _is_reference(label: Any, other: Any) -> bool:
-    """Whether a class is named like a control, or as the other's negation, as "non-tumour" is."""
-    words, others = (
-        " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", str(name))).lower()
-        for name in (label, other)
-    )
-    negated = others and re.fullmatch(rf"(no|non|not|un) ?{others}", words)
-    return bool(negated or REFERENCE_NAME.fullmatch(words))

@@ -11,12 +11,12 @@ from numpy.random import Generator
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.intervals import interval_around
-from bayesdr._util.limits import MOST_CLASSES
-from bayesdr._util.spelling import advice, listed, option, refuse_lookalikes
+from bayesdr._util.spelling import advice, listed, option
 from bayesdr._util.text import joined
 from bayesdr.glm.family import Family, Values
 from bayesdr.glm.predictive import Predictive
 from bayesdr.responses.base import Response
+from bayesdr.responses.class_labels import class_labels
 from bayesdr.responses.class_scoring import ClassScores
 from bayesdr.responses.scoring import Scores
 from bayesdr.samples.target import Target
@@ -257,37 +257,3 @@ class Classes(Response):
 
     def marks(self, target: Target) -> tuple[Array, list[Any]]:
         return target.y, list(self.levels)
-
-
-def has_order(y: pd.DataFrame) -> bool:
-    return isinstance(dtype := y.dtypes.iloc[0], pd.CategoricalDtype) and bool(dtype.ordered)
-
-
-def class_labels(y: pd.DataFrame) -> Array:
-    """The labels that occur, in their own order if they have one, and else sorted."""
-    if y.shape[1] != 1:
-        raise ValueError(f"y must be one column of class labels, not {y.shape[1]} columns.")
-    labels = pd.Series(y.iloc[:, 0].to_numpy()).infer_objects()
-    if pd.api.types.infer_dtype(labels).startswith("mixed"):
-        raise ValueError(
-            f"Unknown label type: y mixes text and numbers ({listed(labels.unique())})."
-        )
-    levels = np.unique(labels.to_numpy())
-    refuse_lookalikes(levels, "The response")
-    if len(levels) == 1:
-        raise ValueError(f"y is constant: it has only one class, {listed(levels)}.")
-    if has_order(y):
-        levels = levels[np.argsort(y.iloc[:, 0].cat.categories.get_indexer(levels))]
-    numeric = levels.dtype.kind in "iuf" and not has_order(y)
-    whole = numeric and np.all(np.isfinite(levels) & (levels == levels.round()))
-    if numeric and (not whole or len(levels) > max(len(y) / 2, 10)):
-        remedy = advice(
-            "Use BayesDRRegressor, or give class labels as text", "Use --kind continuous"
-        )
-        raise ValueError(
-            f"Unknown label type: y looks continuous, with {len(levels)} different values in "
-            f"{len(y)} samples. {remedy}."
-        )
-    if len(levels) > MOST_CLASSES:
-        raise ValueError(f"y has {len(levels)} classes, past the limit of {MOST_CLASSES}.")
-    return levels

@@ -13,8 +13,9 @@ from bayesdr._util.arrays import Array
 from bayesdr._util.text import joined, plain
 from bayesdr.glm.family import Data, Family, Values
 from bayesdr.responses.binary import log_sigmoid
+from bayesdr.responses.class_labels import has_order
 from bayesdr.responses.class_scoring import OrdinalScores
-from bayesdr.responses.classes import Classes, ClassFamily, ClassTarget, has_order
+from bayesdr.responses.classes import Classes, ClassFamily, ClassTarget
 from bayesdr.responses.continuous import ContinuousTarget
 from bayesdr.responses.multiclass import Softmax
 from bayesdr.samples.target import Target

@@ -75,7 +75,7 @@ class Scores:
     def measures(self) -> dict[str, Estimate]:
         """The metrics of every result."""
         return {
-            "elpd": total(self.weights * self["log_density"], self.groups),
+            "elpd": total(self.weights * self["log_density"], self.groups, self.loss_scale),
             "log_loss": mean(-self["log_density"], self.weights, self.loss_scale),
         }
 

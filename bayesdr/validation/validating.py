@@ -98,6 +98,7 @@ def validate(
         raise ValueError(f"{option('adapt')} must be 'auto', True or False, not {adapt!r}.")
     matrix, own, data = _read(model, X, y, covariates, groups)
     local, adapted, notes, cautions = _frozen(model, matrix, own, adapt)
+    assert data.rows is not None
     new = local._new(matrix, own).take(data.rows)
     unseen, said = _unseen(model, new)
     notes, cautions = data.reading.lines + notes, cautions + said
