@@ -9,6 +9,7 @@ python benchmarks/accuracy.py --diablo     omics_brca against DIABLO; needs R's 
 import argparse
 import io
 import subprocess
+import sys
 import tempfile
 import warnings
 from dataclasses import replace
@@ -87,6 +88,7 @@ def against_peers(set_aside: bool) -> None:
         if name not in peers.index and study.kind != "ordinal":
             continue
         scores = held_out(study)
+        print(name, f"{scores['loss']:.3f}", file=sys.stderr, flush=True)
         if name in peers.index:
             kind = study.kind.replace("ordinal", "classes")
             rows.append(

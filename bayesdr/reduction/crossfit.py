@@ -19,7 +19,7 @@ def cross_fitted(learner: Learner, target: Target, rng: np.random.Generator) -> 
     if not learner.fit(target).directions.shape[1]:
         return np.empty((len(target), 0))
     # Large studies lose little by leaving more out, and each of their folds is costly.
-    n_folds = min(MOST_FOLDS, max(1000 // len(target), FEWEST_FOLDS))
+    n_folds = min(MOST_FOLDS, max(2000 // len(target), FEWEST_FOLDS))
     return learner.cross_fit(target, travelling_folds(target, n_folds, rng))
 
 

@@ -80,6 +80,7 @@ TERMS = (
 #: Added for ordered classes, so that little is lost where the order misleads.
 UNORDERED_TERMS = (
     Term("some genes, unordered", "moderated", 6, unordered=True),
+    Term("all genes, heavy ridge, unordered", heavy=True, unordered=True),
     Term("all genes, unordered", unordered=True),
 )
 
