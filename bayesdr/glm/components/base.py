@@ -95,6 +95,11 @@ class Component:
         raise NotImplementedError
 
     @property
+    def description(self) -> str:
+        """What the summary and the report call it."""
+        return f"the component {type(self).__name__}"
+
+    @property
     def evaluates_itself(self) -> bool:
         """Whether `evaluate` was written for this `build`, and not for that of a parent class."""
         nearest = next(c for c in type(self).__mro__ if {"build", "evaluate"} & vars(c).keys())

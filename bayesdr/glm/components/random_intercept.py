@@ -44,6 +44,10 @@ class RandomIntercept(Component):
         self.name = column or "cohort"
         self.replaces = (column,) if column else ()
 
+    @property
+    def description(self) -> str:
+        return f"a random intercept for each {self.name}"
+
     def learn(self, inputs: Inputs) -> None:
         self.levels = np.sort(self._labels(inputs).dropna().unique().astype(str))
 
