@@ -88,6 +88,13 @@ class Family:
         """
         return {}
 
+    def in_own_units(self, data: dict[str, Array]) -> tuple[dict[str, Array], dict[str, float]]:
+        """The arrays that the compiled model samples, in units that the user's do not affect.
+
+        The second result is what to add to variables afterwards, to give the same posterior.
+        """
+        return data, {}
+
     def observe(self, eta: Any, data: Mapping[str, Any]) -> None:
         """Add "y", over "obs", to the current PyMC model. The first axis of `eta` is "obs"."""
         raise NotImplementedError

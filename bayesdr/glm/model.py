@@ -92,7 +92,7 @@ class GLM:
         ----------
         backend : "pymc" uses only the public interfaces of PyMC and nutpie. "auto" does so too,
             unless all parts of the model are built in and the compiler can take it.
-        rough : one short chain, unchecked, which is enough for posterior means, as in a fold.
+        rough : one unchecked run of at most 400 draws: enough for posterior means, as in a fold.
         """
         if target_accept is None:
             is_funnel = isinstance(self.prior, Horseshoe)
@@ -100,12 +100,11 @@ class GLM:
         settings = Settings(draws, chains, TUNE if tune is None else tune, target_accept, seed)
         short = replace(settings, draws=ROUGH_DRAWS, chains=1, tune=tune or ROUGH_TUNE)
         if rough:
-            return self.run(replace(short, draws=min(ROUGH_DRAWS, draws * chains)), backend)
+            return self.run(short if draws * chains > ROUGH_DRAWS else settings, backend)
         coreset = None
         if len(self.target) >= FEWEST_SAMPLES and self.program(backend):
-            coreset = find_coreset(
-                partial(self.run, short, backend), self.inputs, self.target, seed
-            )
+            pilot = partial(self.run, short, backend)
+            coreset = find_coreset(pilot, self.inputs, self.target, seed)
         posterior = until_sound(partial(self.run, backend=backend, coreset=coreset), settings)
         if not self.is_built_in:
             self._check_twins(posterior)
@@ -116,7 +115,7 @@ class GLM:
     ) -> Posterior:
         """One run of NUTS. The compiled model can take a coreset for the samples."""
         if program := self.program(backend):
-            return self._posterior(program.sample(self.arrays(coreset), settings))
+            return self._run_compiled(program, settings, coreset)
         from bayesdr.glm import public
 
         return self._posterior(public.sample(self.pymc_model(), settings))
@@ -128,7 +127,7 @@ class GLM:
         if program := self.program(backend):
             settings = Settings(2 * draws, 1, TUNE, TARGET_ACCEPT, seed)
             nothing = Coreset(np.arange(0), np.empty(0))
-            return self._posterior(program.sample(self.arrays(nothing), settings)).thin(draws)
+            return self._run_compiled(program, settings, nothing).thin(draws)
         from bayesdr.glm import public
 
         return self._posterior(public.sample_prior(self.pymc_model(), draws, seed))
@@ -157,14 +156,6 @@ class GLM:
                 coords[dim] = array if plain else np.array([str(name) for name in names])
         return coords
 
-    def arrays(self, coreset: Coreset | None = None) -> dict[str, Array]:
-        """The data of all samples or of a coreset, under their names in the PyMC model."""
-        arrays = {
-            name_in_pymc(name): values[coreset.rows] if coreset and "obs" in dims else values
-            for name, (dims, values) in self.data.items()
-        }
-        return arrays | {"weights": coreset.weights} if coreset else arrays
-
     @property
     def is_built_in(self) -> bool:
         """Whether the family, the components and their priors are all exactly our own classes."""
@@ -186,6 +177,17 @@ class GLM:
         parts = [(type(part).__name__, getattr(part, "name", "")) for part in self._parts()]
         layout = {name: dims for name, (dims, _) in self.data.items()}
         return _fast.load(repr((parts, vars(self.family), layout)), general_model)
+
+    def _run_compiled(self, program: Any, settings: Settings, coreset: Coreset | None) -> Posterior:
+        arrays, shifts = self.family.in_own_units({name: x for name, (_, x) in self.data.items()})
+        if coreset:
+            per_sample = [name for name, (dims, _) in self.data.items() if "obs" in dims]
+            arrays = arrays | {name: arrays[name][coreset.rows] for name in per_sample}
+            arrays["weights"] = coreset.weights
+        chains = program.sample({name_in_pymc(name): x for name, x in arrays.items()}, settings)
+        for name, shift in shifts.items():
+            chains.draws[name] += shift
+        return self._posterior(chains)
 
     def _parts(self) -> list[Any]:
         priors = [part.prior for part in self.components if hasattr(part, "prior")]

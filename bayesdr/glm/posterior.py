@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayesdr._util.arrays import Array
+from bayesdr._util.spelling import advice
 from bayesdr.glm.components import Component, Inputs
 from bayesdr.glm.convergence import FEWEST_DRAWS, diagnose
 from bayesdr.glm.family import Family, checked_data
@@ -104,6 +105,7 @@ class Posterior:
     def problems(self) -> list[str]:
         """Reasons not to trust the draws, in plain words."""
         found, problems = self._diagnostics, []
+        more = advice("Take more draws.", "Take more --draws.")
         if found["divergences"]:
             problems.append(
                 f"{found['divergences']} of {self.stats['diverging'].size} draws diverged, so the "
@@ -112,13 +114,13 @@ class Posterior:
         if found["max_rhat"] > HIGHEST_RHAT:
             problems.append(
                 f"The chains disagree (R-hat {found['max_rhat']:.3f}, above {HIGHEST_RHAT}), so "
-                "estimates may change from run to run. Take more draws."
+                f"estimates may change from run to run. {more}"
             )
         ess = min(found["min_ess_bulk"], found["min_ess_tail"])
         if ess < LOWEST_ESS:
             problems.append(
                 f"The draws are worth only {ess:.0f} independent ones (fewer than {LOWEST_ESS}), "
-                "so the ends of intervals are imprecise. Take more draws."
+                f"so the ends of intervals are imprecise. {more}"
             )
         return problems
 

@@ -21,7 +21,7 @@ from bayesdr.glm import nuts
 from bayesdr.glm.nuts import Chains, Settings
 
 # Evaluates a graph in NumPy, one operation at a time, with nothing to compile.
-INTERPRETED = Mode("py", None)
+INTERPRETED = Mode("py", "None")
 LOG_PRIOR = "log_prior_"
 MOST_KEPT = 16
 
@@ -136,7 +136,7 @@ class Compiled:
                 if variable.name in own:  # the starting points are computed from these
                     own[variable.name].set_value(variable.get_value())
                 with suppress(KeyError):  # compiling may have done away with the variable
-                    program = program.with_data(**{variable.name: variable.get_value()})
+                    program = program.with_data(**{str(variable.name): variable.get_value()})
         run = nutpie.sample(
             program,
             draws=settings.draws,

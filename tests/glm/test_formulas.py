@@ -11,6 +11,7 @@ from scipy import stats
 
 from bayesdr.glm import GLM, priors
 from bayesdr.glm.components import CovariateSlopes, Intercept
+from bayesdr.glm.family import name_in_pymc
 from bayesdr.responses import FAMILIES, as_target
 
 PYTHON = Mode("py", None)
@@ -26,7 +27,8 @@ CASES = [(family, "stacking", {}) for family in FAMILIES] + [
 
 
 def compiled_density(glm, point):
-    return glm.program().evaluate(glm.arrays(), point)[:2]
+    data = {name_in_pymc(name): values for name, (_, values) in glm.data.items()}
+    return glm.program().evaluate(data, point)[:2]
 
 
 @pytest.mark.parametrize(("family", "prior", "options"), CASES)

@@ -155,6 +155,20 @@ def test_priors_on_the_intercept_and_covariates(make_glm, family):
         make_glm(family, components=[Intercept(priors.Horseshoe())]).sample()
 
 
+@pytest.mark.parametrize("column", ["group", "class", "site/ward"])
+def test_a_random_intercept_takes_any_column_and_is_less_sure_of_a_new_level(study, column):
+    X, y, _ = study
+    sites = pd.DataFrame({column: np.tile(list("abcd"), 40)})
+    shifted = y + 4 * np.tile([-1.5, -0.5, 0.5, 1.5], 40)
+    model = bdr.BayesDRRegressor(components=[bdr.RandomIntercept(column)]).fit(X, shifted, sites)
+    effect = model.idata_["posterior"][column.replace("/", "_") + "_effect"]
+    np.testing.assert_allclose(np.diff(effect.mean(["chain", "draw"])), 4, atol=0.8)
+    assert "beta" not in model.pymc_model()
+    table = model.predict_summary(X[:2], covariates=pd.DataFrame({column: ["a", "new"]}))
+    known, new = table["upper"] - table["lower"]
+    assert new > 2 * known
+
+
 def test_the_prior_can_be_drawn_before_any_fit(study):
     X, y, clinical = study
     model = bdr.BayesDRClassifier(components=[Curve()], intercept_prior=pm.Normal.dist(-3, 0.1))

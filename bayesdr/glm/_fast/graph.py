@@ -108,7 +108,8 @@ class Translator:
             kind, name, dims = self.leaves[variable]
             return _make(kind, value=name, own=dims), dims
         if isinstance(variable, Constant) and np.size(variable.data) == 1:
-            return _make("constant", value=float(variable.data.item())), (None,) * variable.ndim
+            axes: Axes = (None,) * np.ndim(variable.data)
+            return _make("constant", value=float(variable.data.item())), axes
         if variable.owner is None:
             raise Refused(f"{variable}, which is neither one number nor named data")
         op, inputs = variable.owner.op, variable.owner.inputs

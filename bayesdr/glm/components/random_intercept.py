@@ -1,5 +1,6 @@
 """A shift of η for each site, batch or cohort, drawn from a population."""
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -23,8 +24,8 @@ from bayesdr.glm.tensors import (
 class RandomIntercept(Component):
     """A shift of η for each level of a covariate: Normal(0, s), with s ~ HalfNormal(scale).
 
-    The posterior gains ``<column>_effect`` and ``<column>_sd``. A level that training did not
-    have takes a new draw from Normal(0, s), so its predictions are less sure.
+    The posterior gains ``<column>_effect``, over ``<column>_level``, and ``<column>_sd``. A new
+    level takes a new draw from Normal(0, s), so its predictions are less sure.
 
     Parameters
     ----------
@@ -40,9 +41,13 @@ class RandomIntercept(Component):
     levels: Array
 
     def __init__(self, column: str | None = None, scale: float = 1.0) -> None:
+        if not 0 < scale < np.inf:
+            raise ValueError(f"scale must be a positive number, not {scale!r}.")
         self.column, self.scale = column, scale
-        self.name = column or "cohort"
-        self.replaces = (column,) if column else ()
+        self.name = "cohort" if column is None else re.sub("[/:]", "_", str(column))
+        # A column may be called "group" or "class", as one of the model's dimensions is.
+        self.dim = "cohort" if column is None else f"{self.name}_level"
+        self.replaces = () if column is None else (column,)
 
     @property
     def description(self) -> str:
@@ -52,12 +57,12 @@ class RandomIntercept(Component):
         self.levels = np.sort(self._labels(inputs).dropna().unique().astype(str))
 
     def coords(self) -> dict[str, Any]:
-        return {self.name: self.levels}
+        return {self.dim: self.levels}
 
     def data(self, inputs: Inputs) -> Data:
         inside = self._labels(inputs).to_numpy(dtype=object, na_value=None)[:, None] == self.levels
         return {
-            f"in_{self.name}": (("obs", self.name), inside),
+            f"in_{self.name}": (("obs", self.dim), inside),
             f"{self.name}_scale": ((), self.scale),
         }
 
@@ -67,8 +72,8 @@ class RandomIntercept(Component):
         name = self.name
         spread = partial(pm.HalfNormal, sigma=data[f"{name}_scale"])
         spread = in_units(f"{name}_sd", spread, data["unit"])
-        effect = spread * standard_normals(f"{name}_effect_raw", (name,), data)
-        return weighted_sum(data[f"in_{name}"], recorded(f"{name}_effect", effect, (name,)))
+        effect = spread * standard_normals(f"{name}_effect_raw", (self.dim,), data)
+        return weighted_sum(data[f"in_{name}"], recorded(f"{name}_effect", effect, (self.dim,)))
 
     def evaluate(self, draws: Values, data: Mapping[str, Array]) -> Array:
         inside, effect = data[f"in_{self.name}"], draws[f"{self.name}_effect"]
