@@ -136,6 +136,12 @@ class Response:
         """Further options for scoring a new cohort, from `with_scores`."""
         return {}
 
+    def doubts(self, y: pd.DataFrame, target: Target) -> list[str]:
+        """What seems wrong with the y of a new cohort, which is scored as it is."""
+        wild = [sample for samples in self.mended(y)[1].values() for sample in samples]
+        said = "lies far from all the others, and weighs heavily on the metrics"
+        return [f"The response of sample {listed(wild)} {said}."] if wild else []
+
     def held_out(
         self, predictive: Predictive, target: Target, prob: float, options: dict[str, Any]
     ) -> dict[str, Any]:

@@ -18,6 +18,9 @@ from bayesdr.responses.survival_family import ProportionalHazards
 from bayesdr.responses.survival_scoring import SurvivalScores, risk_column, risk_cuts
 from bayesdr.samples.target import Target
 
+#: Times that differ by this factor from those of training may be in another unit.
+OTHER_UNIT = 6
+
 
 class SurvivalTarget(Target):
     kind = "survival"
@@ -149,6 +152,18 @@ class Survival(Response):
 
     def fixed_in_training(self) -> dict[str, Any]:
         return {} if self.cuts is None else {"cuts": self.cuts}
+
+    def doubts(self, y: pd.DataFrame, target: Target) -> list[str]:
+        here = _quartiles(target)
+        if self.quartiles is None or not here.size or not min(here[1], self.quartiles[1]) > 0:
+            return []
+        if max(here[1] / self.quartiles[1], self.quartiles[1] / here[1]) < OTHER_UNIT:
+            return []
+        return [
+            f"The median time of an event is {cell(here[1])} here, and was "
+            f"{cell(self.quartiles[1])} in training. Is the unit the same? If not, only the "
+            "concordance, the slope and the hazard ratios hold."
+        ]
 
     def held_out(
         self, predictive: Predictive, target: Target, prob: float, options: dict[str, Any]

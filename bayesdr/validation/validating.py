@@ -106,6 +106,9 @@ def validate(
     cautions += _about_unusual(new)
 
     response, targets = _response(local), local.encoding_.targets(data)
+    for doubt in response.doubts(data.y, targets[0]):
+        warnings.warn(doubt, DataWarning, stacklevel=2)
+        cautions.append(doubt)
     options = response.scoring_options(targets[0], threshold=threshold, times=times)
     scorer = Scorer(prob, options | response.fixed_in_training())
     method = "external validation" + (", adapted without labels" if adapted else "")

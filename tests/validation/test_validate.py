@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,25 @@ def test_survival_has_risk_groups_fixed_in_training(survival, tmp_path):
     assert "fixed in training" in page and "At fixed times" in page
     shown = [text.get_text() for text in plots.risk_groups(result).axes[1].texts]
     assert shown[0] == str(result.risk_groups.loc["low", "samples"])
+
+
+def test_times_in_another_unit_are_questioned(survival):
+    model, new = survival
+    with pytest.warns(bdr.DataWarning, match="Is the unit the same"):
+        assert bdr.validate(model, new.X, new.y.assign(time=new.y["time"] * 12)).cautions
+
+
+@pytest.mark.filterwarnings("ignore::bayesdr.DataWarning")
+@pytest.mark.parametrize("name", ["survival", "no_samples"])
+def test_files_of_the_first_format_validate(name):
+    folder = Path(__file__).parents[1] / "saving" / "formats" / "1"
+    model, X = bdr.load(folder / f"{name}.nc"), pd.read_csv(folder / f"{name}-new.csv", index_col=0)
+    y = pd.DataFrame({"time": np.linspace(0.2, 2, len(X)), "event": True}, X.index)
+    clinical = [covariate.name for covariate in model.encoding_.covariates] or None
+    result = bdr.validate(model, X, y, clinical, adapt=False)
+    assert np.isfinite(result.metrics.loc["log_loss"]).all()
+    assert ("cuts" in result.options) == (name == "survival")
+    assert ("fitted to this cohort itself" in repr(result)) == (name == "no_samples")
 
 
 @pytest.mark.parametrize("genes_matter", [False, True])
