@@ -18,11 +18,12 @@ import studies
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from bayesdr.cohorts import adapt
+from bayesdr.cohorts import FEWEST_SAMPLES, adapt, has_shifted
 from bayesdr.estimators.profiling import profile_of
+from bayesdr.preparation import as_matrix
 from bayesdr.samples.metrics import concordance
 
-N_LABELS, N_REPEATS = 10, 5
+N_LABELS, N_REPEATS = 10, 4
 
 
 def log_loss(probabilities, codes):
@@ -113,6 +114,39 @@ def pairs(collection, names):
             )
 
 
+def equation_gap(model, X):
+    """The largest gap between the equation and `predict_proba`, over the ordinary samples."""
+    equation, preparation = model.equation(), model.encoding_.preparation
+    prepared = preparation.apply(as_matrix(X))
+    genes = pd.DataFrame(prepared.X, columns=preparation.genes)
+    scores = (genes @ equation.coefficients + equation.intercept).to_numpy()
+    if scores.ndim == 1:
+        scores = np.outer(scores, model.classes_ == model.positive_)
+    gaps = np.abs(softmax(scores, axis=1) - model.predict_proba(X))
+    return gaps[(prepared.distance <= 1) & ~prepared.wild].max()
+
+
+def at_home(name):
+    """Train on three fifths of a cohort. Are the rest, a class at a time, taken for a shift?"""
+    study = studies.read(name)
+    (X, y), (X_new, y_new) = (
+        study.take(np.flatnonzero(rows)) for rows in (study.folds[0] > 1, study.folds[0] <= 1)
+    )
+    model = study.estimator().fit(X, y)
+    top = model.encoding_.preparation.genes[np.argsort(-model.fits_[0].relevance())[:10]]
+    panel = study.estimator(genes=list(top)).fit(X, y)
+    batches = [
+        batch for _, batch in X_new.groupby(np.asarray(y_new)) if len(batch) >= FEWEST_SAMPLES
+    ]
+    return {
+        "cohort": name,
+        "batches of one class": len(batches),
+        "taken for a shift": sum(has_shifted(model, batch) for batch in batches),
+        "equation's gap": equation_gap(model, study.X),
+        "a panel's": equation_gap(panel, study.X),
+    }
+
+
 def best_peer(task, trained_on, collections):
     """The name of the one peer with the best average, and its score in each collection."""
     peers = studies.cohort_peers()
@@ -161,6 +195,8 @@ def main():
     if given.pairs:
         table.to_csv(given.pairs, sep="\t", index=False)
     report(table)
+    with_classes = table.loc[table["task"] == "classes", "test"].unique()
+    studies.show("On the training platform", [at_home(name) for name in with_classes])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ import pandas as pd
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import option
-from bayesdr._util.text import joined
 from bayesdr.cohorts.platform import learn_platform
 from bayesdr.cohorts.shift import FEWEST_SAMPLES, Shift, shift_of
 from bayesdr.cohorts.sites import Cohort, site_elsewhere, site_on_same_platform
@@ -77,7 +76,10 @@ def adapt(
     if shift.reasons:
         preparation, prepared, rows, said = learn_platform(fitted, matrix, scale)
         _refuse_small(len(rows))
-        notes = [f"Adapted to a cohort of {len(rows):,} samples: {joined(shift.reasons)}.", *said]
+        notes = [
+            f"Adapted to a cohort of {len(rows):,} samples: {'; '.join(shift.reasons)}.",
+            *said,
+        ]
         encoding = replace(encoding, preparation=preparation)
     assert prepared is not None
     new = assembled(prepared, table.iloc[rows], matrix.samples[rows], encoding)

@@ -16,6 +16,7 @@ from scipy.special import logsumexp, ndtri
 from bayesdr._util.arrays import Array
 from bayesdr.cohorts.class_mix import Guesses
 from bayesdr.estimators.prediction import posterior_at
+from bayesdr.estimators.profile import normal_errors
 from bayesdr.estimators.profiling import at_mean
 from bayesdr.estimators.site import Site, Tilted
 from bayesdr.glm import Posterior
@@ -23,6 +24,7 @@ from bayesdr.samples.target import Target
 
 STEP = 1e-3
 MOST_ITERATIONS = 50
+N_ERRORS = 200
 #: Priors on θ have heavy tails, so that labels can overrule them.
 FREEDOM = 4.0
 #: The deviation of the log of the site's noise, and the number of points that average over it.
@@ -94,22 +96,24 @@ def with_prevalence(site: Site, scores: Scores, ratio: Array) -> Site:
 
 
 def with_guesses(site: Site, scores: Scores, guesses: Guesses, labels: Array) -> Site:
-    """The site with the θ of the guesses' mean probabilities, and its covariance over them.
+    """The site with the θ of the guesses' mean probabilities, and its errors over them.
 
     A labelled sample counts with its label, so with many labels this is a plain recalibration.
     """
     mean = guesses.mean()
     wanted = np.where(labels[:, None] < 0, mean, np.eye(mean.shape[1])[labels])
     theta, response = matched_to(scores, wanted)
-    moves = np.tensordot(guesses.probabilities - mean, response, ((1, 2), (1, 2)))
     # The cohort is itself a sample, as if its classes had been drawn from these probabilities.
     sampling = np.tensordot(response * mean, response, ((1, 2), (1, 2)))
-    size = len(site.covariance)
-    covariance = (moves.T * guesses.weights @ moves + sampling)[:size, :size]
-    slope = float(np.exp(theta[0]))
-    return replace(
-        site, slope=slope, offset=theta[1:size], tilt=theta[size:], covariance=covariance
-    )
+    chosen = np.searchsorted(guesses.weights.cumsum(), (np.arange(N_ERRORS) + 0.5) / N_ERRORS)
+    # A change δ in the log probabilities changes the probabilities by P·δ, to first order.
+    logs = np.log(guesses.probabilities[chosen] + 1e-9)
+    changes = np.exp(scores.log_proba(theta[None])) * (logs - logs.mean(axis=0))
+    moves = np.tensordot(changes, response, ((1, 2), (1, 2)))
+    size = 1 + len(site.offset)
+    errors = np.random.default_rng(0).permutation(moves + normal_errors(sampling, N_ERRORS))
+    slope, offset, tilt = float(np.exp(theta[0])), theta[1:size], theta[size:]
+    return replace(site, slope=slope, offset=offset, tilt=tilt, errors=errors[:, :size])
 
 
 def with_labels(site: Site, scores: Scores, target: Target) -> Site:
@@ -139,7 +143,7 @@ def with_labels(site: Site, scores: Scores, target: Target) -> Site:
         site,
         slope=float(np.exp(theta[0])),
         offset=theta[1:],
-        covariance=factor @ covariance @ factor.T,
+        errors=normal_errors(factor @ covariance @ factor.T),
         noise=float(site.noise * np.exp(NOISE_SD * mode[size])),
     )
 

@@ -16,14 +16,14 @@ from bayesdr._util.arrays import Array
 from bayesdr.estimators.profile import Profile
 
 #: The number of guesses is this many cells of guesses × samples × classes, within these limits.
-CELLS, FEWEST_GUESSES, MOST_GUESSES = 400_000, 300, 2000
+CELLS, FEWEST_GUESSES, MOST_GUESSES = 500_000, 300, 2000
 #: The mix is Dirichlet, with this weight for each class. Some guesses allow a batch of one class.
-MIX_WEIGHT, LOPSIDED_WEIGHT, LOPSIDED_SHARE = 3.5, 0.3, 0.08
+MIX_WEIGHT, LOPSIDED_WEIGHT, LOPSIDED_SHARE = 3.0, 0.3, 0.08
 #: The log of the classes' separation, relative to training: its mean; how it falls with the log
 #: of the scores' spread, where that has fallen; and its deviation.
-SEPARATION_MEAN, SEPARATION_SLOPE, SEPARATION_SD = -0.1, 0.75, 0.25
+SEPARATION_MEAN, SEPARATION_SLOPE, SEPARATION_SD = -0.1, 0.75, 0.35
 #: The deviation of a random distortion of the class means, and of each class's log spread.
-DISTORTION, SPREAD_SD = 0.25, 0.2
+DISTORTION, SPREAD_SD = 0.2, 0.15
 FREEDOM = 5.0
 #: The scale of the log of the scores' spread over that in training, above and below zero.
 GROWTH_SD = (0.25, 0.6)

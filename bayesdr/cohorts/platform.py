@@ -1,28 +1,25 @@
-"""A new cohort's genes: read on their own scale, aligned, and weighed by how well they travel."""
+"""A new cohort's genes, read on their own scale and aligned with the model's."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bayesdr._util.arrays import Array, product
-from bayesdr._util.linalg import divide_or_zero, unit_length
+from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed
 from bayesdr._util.text import counted
-from bayesdr.estimators.fit import Fit, reduction_target
 from bayesdr.estimators.fitted import Fitted
-from bayesdr.estimators.profiling import MOST_SAMPLES, shared_factors
+from bayesdr.estimators.profiling import MOST_SAMPLES
 from bayesdr.preparation import Matrix, Preparation, Prepared, read_scale
 from bayesdr.preparation.block import Block, has_values
 from bayesdr.preparation.cohorts import AlignedPreparation, Platform, soft_spread
 from bayesdr.preparation.cohorts_learning import scale_for
 from bayesdr.preparation.gene_names import positions, qualified
 from bayesdr.preparation.steps import spread_evenly
-from bayesdr.reduction.base import Projection
 
 SITE_NAME = "(adapted)"
-#: With fewer genes their correlations say too little about which of them travel.
-FEWEST_GENES_TO_RANK = 40
+#: A panel of fewer genes does not show what its numbers are.
+FEWEST_GENES = 50
 #: Values are taken as they are, as in training, unless they are this many times larger.
 SAME_MAGNITUDE = 8.0
 
@@ -52,110 +49,6 @@ def learn_platform(
     )
     prepared = platform.aligned(prepared, model.mean, model.block_names)
     return AlignedPreparation.around(model, [platform]), prepared, sound, notes
-
-
-def site_projection(
-    fit: Fit, preparation: AlignedPreparation, X: Array, covariates: Array, factor_weight: float
-) -> tuple[Projection, list[str]]:
-    """The reduction's columns for the cohort, whose aligned genes are X, centred in that cohort."""
-    measured, notes = preparation.platforms[0].measured, []
-    spread = soft_spread(preparation.sd, preparation.block_codes)
-    Z = _standardised(X, preparation.mean, spread)
-    directions = fit.reduction.directions_ * measured[:, None]
-    relevance = fit.relevance()
-    lacking = ~measured & (spread > 0)
-    if lacking.any():
-        notes.append(
-            f"The cohort lacks {counted(lacking.sum(), 'gene')}, with "
-            f"{relevance[lacking].sum() / relevance.sum():.0%} of the model's relevance."
-        )
-    if fit.training is not None and relevance[lacking].any():
-        directions = _refitted(fit, preparation, measured)
-        notes.append("The reduction was refitted to the genes that it has.")
-    if fit.training is not None and measured.sum() >= FEWEST_GENES_TO_RANK:
-        trained = _standardised(fit.training.X, preparation.mean, spread)
-        agreement = integrative_correlation(trained[:, measured], Z[:, measured])
-        reliable = measured.copy()
-        reliable[measured] = agreement >= np.median(agreement)
-        directions = (directions + _refitted(fit, preparation, reliable)) / 2
-        notes.append(
-            f"The reduction was averaged with one refitted to the {reliable.sum():,} genes whose "
-            "correlations with other genes agree best between the cohorts."
-        )
-    if factor_weight > 0 and measured.sum() >= FEWEST_GENES_TO_RANK:
-        mix = fit.mix(fit.posterior.flat("gamma").mean(axis=0))
-        weights = toward_factors(directions * spread[:, None], Z, factor_weight, mix)
-        directions = divide_or_zero(weights, spread[:, None])
-        notes.append("The genes' weights were drawn toward patterns that this cohort shares.")
-
-    # The reduction takes from its columns what the covariates explain of them. That is scaled with
-    # the columns, and only the intercept is the cohort's own.
-    adjustment = np.zeros_like(fit.reduction.adjustment_)
-    if covariates.size:
-        before, after = (product(X, each) for each in (fit.reduction.directions_, directions))
-        before, after = before - before.mean(axis=0), after - after.mean(axis=0)
-        carried = divide_or_zero((before * after).sum(axis=0), np.square(before).sum(axis=0))
-        adjustment[1:] = fit.reduction.adjustment_[1:] * carried
-    adjustment[0] = Projection(directions, adjustment)(X, covariates).mean(axis=0)
-    return Projection(directions, adjustment), notes
-
-
-def integrative_correlation(A: Array, B: Array) -> Array:
-    """For each gene, how well its correlations with the other genes agree between two cohorts.
-
-    With unit columns, AᵀA and BᵀB are the correlation matrices. The products of their rows are the
-    diagonal of Aᵀ(A·Bᵀ)B, which needs no genes × genes matrix.
-
-    References
-    ----------
-    Parmigiani, Garrett-Mayer, Anbazhagan and Gabrielson (2004). A cross-study comparison of gene
-    expression studies for the molecular classification of lung cancer. Clinical Cancer Research
-    10, 2922–2927.
-    """
-    A, B = unit_length(A - A.mean(axis=0)), unit_length(B - B.mean(axis=0))
-
-    def covariance(first: Array, second: Array) -> Array:
-        # A gene's correlation of 1 with itself is left out of each sum.
-        products = (first @ second.T @ second * first).sum(axis=0) - 1
-        sums = [each.sum(axis=1) @ each - 1 for each in (first, second)]
-        return products - sums[0] * sums[1] / (A.shape[1] - 1)
-
-    scale = np.sqrt(np.maximum(covariance(A, A), 0) * np.maximum(covariance(B, B), 0))
-    return divide_or_zero(covariance(A, B), scale)
-
-
-def toward_factors(weights: Array, Z: Array, strength: float, mix: Array) -> Array:
-    """Gene weights w plus strength·V·diag(gain)·Vᵀw, where V has the cohort's principal axes.
-
-    What many genes do together travels better than what one does alone. The result is scaled so
-    that the score Z·w·mix keeps its variance.
-    """
-    components, squares, gains = shared_factors(Z)
-    scores = Z @ weights
-    drawn = weights + strength * Z.T @ (components * (gains / squares) @ (components.T @ scores))
-    return drawn * divide_or_zero(np.linalg.norm(scores @ mix), np.linalg.norm(Z @ drawn @ mix))
-
-
-def _standardised(X: Array, mean: Array, spread: Array) -> Array:
-    """Some of the samples, centred, with each gene in units of its spread."""
-    Z = divide_or_zero(X[spread_evenly(len(X), MOST_SAMPLES)] - mean, spread)
-    return Z - Z.mean(axis=0)
-
-
-def _refitted(fit: Fit, preparation: Preparation, genes: Array) -> Array:
-    """The reduction's directions, had the training samples had only these genes."""
-    training, blocks = fit.trained(), preparation.block_codes
-    target = reduction_target(training.target, fit.reduction, fit.posterior.family.per_class)
-    X = training.X[:, genes]
-    codes = None if blocks is None else np.unique(blocks[genes], return_inverse=True)[1]
-    refit = fit.reduction.copy_for_refit().learner(X, target.covariates, codes).fit(target)
-    directions = np.zeros((len(genes), refit.directions.shape[1]))
-    directions[genes] = refit.directions
-    if fit.reduction.stacked and directions.shape == fit.reduction.directions_.shape:
-        return directions
-    # Other reductions' columns mean the same only after a rotation.
-    whole = fit.reduction.projection(training.X, target.covariates)
-    return directions @ np.linalg.lstsq(refit(X, target.covariates), whole, rcond=1e-10)[0]
 
 
 def _named(model: Preparation, matrix: Matrix) -> tuple[Matrix, list[Any]]:
@@ -203,6 +96,5 @@ def _block_scale(part: Block, block: Matrix, usual_size: float) -> str:
     values = np.abs(values[~np.isnan(values)]) if part.scale == "as_is" else values
     if part.scale == "as_is" and values.mean() < SAME_MAGNITUDE * usual_size:
         return "as_is"
-    # A panel has too few genes to show what its numbers are.
-    is_narrow = block.values.shape[1] < FEWEST_GENES_TO_RANK and part.libraries is not None
+    is_narrow = block.values.shape[1] < FEWEST_GENES and part.libraries is not None
     return part.scale if is_narrow and "library_size" in block.genes else "auto"

@@ -10,11 +10,11 @@ from bayesdr._util.arrays import Array
 from bayesdr._util.text import counted, joined
 from bayesdr.cohorts.calibration import Scores, with_guesses, with_labels, with_prevalence
 from bayesdr.cohorts.class_mix import Level, guess_classes
-from bayesdr.cohorts.platform import site_projection
+from bayesdr.cohorts.weights import site_projection
 from bayesdr.estimators.fit import Fit
 from bayesdr.estimators.new_samples import NewSamples, with_far_covariates
 from bayesdr.estimators.prediction import inputs_of, posterior_at
-from bayesdr.estimators.profile import Profile
+from bayesdr.estimators.profile import Profile, normal_errors
 from bayesdr.estimators.profiling import at_mean, feature_slopes, features_of, profile_of
 from bayesdr.estimators.site import Site
 from bayesdr.samples.target import Target
@@ -103,7 +103,9 @@ def site_on_same_platform(fit: Fit, cohort: Cohort) -> tuple[Site, Array | None]
     if cohort.target is None:
         return site, cohort.prevalence
     if site.projection is None:
-        site = replace(site, covariance=np.diag([SAME_SLOPE_SD**2] + [level_sd**2] * width))
+        site = replace(
+            site, errors=normal_errors(np.diag([SAME_SLOPE_SD] + [level_sd] * width) ** 2)
+        )
     site = _labelled(site, scores, cohort)
     if cohort.prevalence is not None or not len(response.levels):
         return site, cohort.prevalence
@@ -177,7 +179,7 @@ def _for_quantity(
         site,
         slope=slope,
         offset=np.array([mean]),
-        covariance=np.diag([SLOPE_SD**2, variance]),
+        errors=normal_errors(np.diag([SLOPE_SD**2, variance])),
         noise=float(usual_sd * np.sqrt(1 - (slope * carried) ** 2) / 2),
     )
 
@@ -190,7 +192,7 @@ def _labelled(site: Site, scores: Scores, cohort: Cohort) -> Site:
 
 def _neutral(fit: Fit) -> Site:
     width = fit.posterior.flat("intercept")[0].size
-    return Site(None, 1.0, np.zeros(width), np.zeros((1 + width, 1 + width)))
+    return Site(None, 1.0, np.zeros(width), np.zeros((1, 1 + width)))
 
 
 def _scores(fit: Fit, site: Site, new: NewSamples) -> Scores:

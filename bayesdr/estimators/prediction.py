@@ -96,19 +96,19 @@ def at_site(fit: Fit, encoding: Encoding, inputs: Inputs, eta: Array) -> tuple[A
     """η at the site, and the errors that only its intervals are to carry.
 
     For classes, the site's slope and offset were fitted to probabilities that are averaged over
-    the errors already. To average over them again would make the model too timid.
+    the errors already. To average over them again would make the model too timid. On another
+    platform they also take the place of the posterior's own scale and intercept.
     """
     site = fit.site
     assert site is not None
     gene_part = (features_of(inputs) - profile_of(fit, encoding).mean) @ feature_slopes(fit)[0]
-    errors = site.errors(np.broadcast_to(gene_part, (len(eta), *gene_part.shape)))
+    errors = site.errors_in(gene_part, len(eta))
     errors, eta = errors.reshape(eta.shape), eta + site.offset.reshape(eta.shape[2:])
     if not len(encoding.response.levels):
         return eta + errors, np.zeros(eta.shape)
     if site.projection is None:
         return eta, errors
-    mean = np.repeat(eta.mean(axis=0, keepdims=True), len(eta), axis=0)
-    return mean, errors + eta - mean
+    return np.repeat(eta.mean(axis=0, keepdims=True), len(eta), axis=0), errors
 
 
 def out_of_fold(fit: Fit, response: Response, spread: bool = False) -> Predictive:

@@ -11,6 +11,16 @@ from bayesdr._util.arrays import Array
 NEAREST_LIMIT = 3.0
 
 
+def normal_errors(covariance: Array, count: int = 200, seed: int = 0) -> Array:
+    """Draws with this covariance, made of evenly spaced normal quantiles in a fixed order."""
+    quantiles = ndtri((np.arange(count) + 0.5) / count)
+    standard = np.random.default_rng(seed).permuted(
+        np.tile(quantiles, (len(covariance), 1)), axis=1
+    )
+    variances, axes = np.linalg.eigh(covariance)
+    return standard.T * np.sqrt(np.maximum(variances, 0)) @ axes.T
+
+
 @dataclass(frozen=True, eq=False)
 class GeneProfile:
     """How the genes of `Novelty` varied, in its units, for a test of a new cohort's mean.
@@ -69,9 +79,7 @@ class Profile:
 
     def typical(self, count: int) -> Array:
         """Features of `count` made-up samples, less their mean. They are the same every time."""
-        rng, levels = np.random.default_rng(0), (np.arange(count) + 0.5) / count
+        rng, levels = np.random.default_rng(2), (np.arange(count) + 0.5) / count
         classes = rng.permutation(np.searchsorted(self.shares.cumsum(), levels))
-        normal = rng.permuted(np.tile(ndtri(levels), (len(self.covariance), 1)), axis=1).T
-        variances, axes = np.linalg.eigh(self.covariance)
-        features = self.means[classes] + normal * np.sqrt(np.maximum(variances, 0)) @ axes.T
+        features = self.means[classes] + normal_errors(self.covariance, count, seed=3)
         return features - features.mean(axis=0)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import log_softmax, ndtri
+from scipy.special import log_softmax
 
 from bayesdr._util.arrays import Array
+from bayesdr.estimators.profile import normal_errors
 from bayesdr.glm.family import Values
 from bayesdr.reduction.base import Projection
 from bayesdr.responses.classes import ClassFamily
@@ -34,7 +35,7 @@ class Site:
     projection : the cohort's own map from aligned genes to the reduction's columns. It is None
         for a cohort on the training platform, which keeps the reduction's.
     offset : one for each column of η.
-    covariance : of the errors in (log slope, offset).
+    errors : draws of the errors in the log of the slope, and in the offset.
     noise : the deviation in η of what the genes told in training, and do not tell here.
     tilt : where η is one number for three or more classes, it cannot set every class's share. This
         is then added to the log probabilities of the classes between the first and the last.
@@ -44,21 +45,21 @@ class Site:
     projection: Projection | None
     slope: float
     offset: Array
-    covariance: Array
+    errors: Array
     noise: float = 0.0
     tilt: Array = field(default_factory=lambda: np.empty(0))
     notes: list[str] = field(default_factory=list)
 
-    def errors(self, gene_part: Array) -> Array:
-        """Draws of the error in η, given its genes' part as draws × samples × columns.
+    @property
+    def covariance(self) -> Array:
+        return self.errors.T @ self.errors / len(self.errors)
+
+    def errors_in(self, gene_part: Array, count: int) -> Array:
+        """Draws × samples × columns of the error in η, given its genes' part.
 
         Every sample gets the same draws, so that its prediction depends on no other.
         """
-        count, rng = len(gene_part), np.random.default_rng(1)
-        quantiles = ndtri((np.arange(count) + 0.5) / count)
-        normal = rng.permuted(np.tile(quantiles, (len(self.covariance) + 1, 1)), axis=1).T
-        variances, axes = np.linalg.eigh(self.covariance)
-        drawn = normal[:, 1:] * np.sqrt(np.maximum(variances, 0)) @ axes.T
-        factor = np.exp(drawn[:, 0]) / np.exp(drawn[:, 0]).mean()
-        level = drawn[:, 1:] + self.noise * normal[:, :1]
-        return (factor - 1)[:, None, None] * gene_part + level[:, None]
+        drawn = np.resize(self.errors, (count, self.errors.shape[1]))
+        level = drawn[:, 1:] + self.noise * normal_errors(np.eye(1), count, seed=1)
+        factor = np.exp(drawn[:, :1, None])
+        return (factor / factor.mean() - 1) * gene_part + level[:, None]

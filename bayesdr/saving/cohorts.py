@@ -19,7 +19,7 @@ profile (the training samples as a whole; features are the cross-fitted terms, t
     one_class_cohorts: the names of the training cohorts in which y did not vary.
 site (only in an adapted model)
     directions, adjustment: the cohort's own version of the reduction's, if it has one.
-    slope, offset: of the linear predictor. covariance: of the errors in log slope and offset.
+    slope, offset: of the linear predictor. errors: draws of those in log slope and offset.
     noise: a further deviation of the linear predictor. notes: what was done.
     tilt: added to the middle classes' log probabilities, if one predictor serves many classes.
 """
@@ -119,7 +119,7 @@ def write_site(site: Site | None) -> Saved | None:
         "adjustment": site.projection and site.projection.adjustment,
         "slope": site.slope,
         "offset": site.offset,
-        "covariance": site.covariance,
+        "errors": site.errors,
         "noise": site.noise,
         "tilt": site.tilt,
         "notes": pd.Index(site.notes, dtype=object),
@@ -136,7 +136,7 @@ def read_site(saved: Saved | None) -> Site | None:
         projection,
         float(saved["slope"]),
         saved["offset"],
-        saved["covariance"],
+        saved["errors"],
         float(saved["noise"]),
         saved["tilt"],
         [str(note) for note in saved["notes"]],

@@ -16,7 +16,7 @@ from cohorts.platforms import (
 
 import bayesdr as bdr
 from bayesdr.cohorts import SmallCohortError, has_shifted
-from bayesdr.cohorts.platform import integrative_correlation, toward_factors
+from bayesdr.cohorts.weights import integrative_correlation, toward_factors, travels
 
 
 def lopsided(X, y, share=0.12):
@@ -177,7 +177,16 @@ def test_integrative_correlation_is_the_correlation_of_correlations():
     A, B = (rng.normal(size=(n, 3)) @ loadings + rng.normal(size=(n, 25)) for n in (20, 30))
     first, second = np.corrcoef(A.T), np.corrcoef(B.T)
     slow = [np.corrcoef(np.delete(first[g], g), np.delete(second[g], g))[0, 1] for g in range(25)]
-    np.testing.assert_allclose(integrative_correlation(A, B), slow)
+    np.testing.assert_allclose(integrative_correlation(A, B)[0], slow)
+
+
+def test_genes_that_a_platform_fails_to_measure_do_not_travel():
+    rng = np.random.default_rng(0)
+    loadings = rng.choice([-1, 1], size=(3, 200))
+    A, B = (rng.normal(size=(60, 3)) @ loadings + rng.normal(size=(60, 200)) for _ in range(2))
+    B[:, :30] = B[rng.permutation(60), :30]
+    found = travels(A, B)
+    assert found[:30].mean() < 0.3 < 0.95 < found[30:].mean()
 
 
 def test_weights_are_drawn_toward_a_factor_and_keep_the_variance():
