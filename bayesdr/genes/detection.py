@@ -45,6 +45,24 @@ def higher_criticism(
     covariates : adjusted for.
     groups : replicates count once, and matched pairs are compared inside the pair.
     n_permutations : the smallest possible p-value is 1 / (n_permutations + 1).
+
+    Returns
+    -------
+    HigherCriticism
+        With `statistic` and `pvalue`.
+
+    Examples
+    --------
+    >>> X, y = bdr.datasets.load_leukemia()
+    >>> bdr.genes.higher_criticism(X, y, n_permutations=99).pvalue
+    0.01
+
+    References
+    ----------
+    Donoho and Jin (2004). Higher criticism for detecting sparse heterogeneous mixtures. Annals of
+    Statistics 32, 962–994.
+    Hall and Jin (2010). Innovated higher criticism for detecting sparse signals in correlated
+    noise. Annals of Statistics 38, 1686–1732.
     """
     if n_permutations < 1:
         raise ValueError(f"n_permutations must be at least 1, not {n_permutations}.")

@@ -53,6 +53,10 @@ def gene_effects(
     -------
     Effects
         Differences or slopes in the units of X; for survival, log hazard ratios per unit of X.
+
+    References
+    ----------
+    Stephens (2017). False discovery rates: a new deal. Biostatistics 18, 275–294.
     """
     codes = np.zeros(X.shape[1]) if blocks is None else np.asarray(blocks)
     null, center, spread, heterogeneity = np.zeros((4, target.columns.shape[1], X.shape[1]))
@@ -100,7 +104,7 @@ def posteriors(
         specific, specific_df = _variances(genes, genes.specific, share_of_df * genes.df)
     # From here on, each gene is in units of its moderated residual deviation.
     sd = np.sqrt(total)
-    for c in np.flatnonzero(design.lengths):
+    for c in np.flatnonzero(design.lengths).tolist():
         inflation = _inflation(genes, c, design.exposure[:, c], cohorts[c])
         doubters = doubt * len(sd)
         result = shrink(

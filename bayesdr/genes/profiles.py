@@ -61,7 +61,18 @@ def profile_regression(
         for each level but the first.
     covariance : Σ is diagonal, or a factor model.
     penalty : in standard errors. "auto" takes the Benjamini-Hochberg threshold at 5% for the
-        whitened least-squares coefficients.
+        whitened least-squares coefficients, or Bonferroni's if none passes. 0 gives least squares.
+
+    Returns
+    -------
+    ProfileRegression
+        With `coefficients`, `intercept` and the `selected` features.
+
+    Examples
+    --------
+    >>> X, y = bdr.datasets.load_leukemia()
+    >>> fit = bdr.genes.profile_regression(X, y, covariance="factor")
+    >>> chosen = fit.coefficients.loc[fit.selected]
     """
     if covariance not in ("diagonal", "factor"):
         raise ValueError(f"covariance must be 'diagonal' or 'factor', not {covariance!r}.")

@@ -1,6 +1,7 @@
 """Gene sets in the GMT format."""
 
 import csv
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -33,12 +34,12 @@ def read_gene_sets(path: str | PathLike[str], encoding: str = "utf-8-sig") -> di
         raise ValueError(f"Cannot read gene sets from {str(path)!r}: {error}") from error
 
 
-def _parsed(lines: list[str]) -> dict[str, list[str]]:
+def _parsed(lines: Iterable[str]) -> dict[str, list[str]]:
     sets: dict[str, list[str]] = {}
     for number, line in enumerate(lines, 1):
         # Line by line, so that a stray quotation mark cannot swallow the sets that follow.
-        quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
-        cells = [cell.strip() for cell in next(csv.reader([line], "excel-tab", quoting=quoting))]
+        row = line.split("\t") if line.count('"') % 2 else next(csv.reader([line], "excel-tab"))
+        cells = [cell.strip() for cell in row]
         if not any(cells) or cells[0].startswith("#"):
             continue
         if len(cells) < 2 or not cells[0]:

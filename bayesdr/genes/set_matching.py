@@ -120,7 +120,8 @@ def _key(name: str) -> str:
 
 
 def _no_match(members: dict[Any, set[str]], names: pd.Index, annotation: Any) -> str:
-    theirs = listed(sorted(max(members.values(), key=len))[:3]) or "nothing"
+    largest = max(members.values(), key=len)
+    theirs = listed(sorted(largest)[:3]) or "nothing"
     remedy = (
         f"Give {option('annotation')} a table that has each gene's name as the sets spell it"
         if annotation is None

@@ -63,7 +63,7 @@ def shrink(estimate: Array, variance: Array, df: Array, doubters: float = 0.0) -
     return Shrunken(*out)
 
 
-def blend(first: Shrunken, second: Shrunken, weight: Array) -> Shrunken:
+def blend(first: Shrunken, second: Shrunken, weight: Array | float) -> Shrunken:
     """The mixture that gives `weight` to the second posterior."""
     one, two = (1 - weight) * (1 - first.null), weight * (1 - second.null)
     share = np.divide(two, one + two, out=np.zeros_like(two), where=two > 0)
