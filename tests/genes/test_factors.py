@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from bayesdr.genes import factors
 from bayesdr.genes.factors import fit_factors, training_genes
-from bayesdr.reduction import factors
 
 
 def simulated(n, genes, k, seed=0):
