@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import listed
+from bayesdr._util.spelling import advice, listed
 from bayesdr.preparation import Matrix
 from bayesdr.preparation.labels import is_default
 from bayesdr.study.ids import Matching, match_ids
@@ -104,9 +104,10 @@ def _by_row_number(table: pd.DataFrame, samples: pd.Index, what: str) -> Matchin
 
 def _transposed(matrix: Matrix, what: str, n: int) -> str:
     rows, columns = matrix.values.shape
+    remedy = advice("pass X.T", "change --genes-in")
     return (
         f"X looks transposed: it has {rows:,} rows and {columns:,} columns, and the {n:,} samples "
-        f"of {what} match its columns. X must be samples × genes; pass X.T."
+        f"of {what} match its columns. X must be samples × genes; {remedy}."
     )
 
 

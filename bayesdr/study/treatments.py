@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import advice, listed, refuse_lookalikes
+from bayesdr._util.spelling import advice, listed, option, refuse_lookalikes
 from bayesdr.study.association import association, indicators
 from bayesdr.study.covariates import as_numbers, as_texts, is_numbered, is_wild
 from bayesdr.study.reading import Finding, Treatment
@@ -78,7 +78,7 @@ def _check_levels(texts: pd.Series, n_samples: int) -> None:
         raise ValueError(
             f"Covariate {name!r} has {len(levels)} levels in {n_samples} samples "
             f"({listed(levels, 3)}). If it is a quantity, remove its text values; "
-            "if it names subjects, pass it as groups."
+            f"if it names subjects, give it as {option('groups')}."
         )
 
 

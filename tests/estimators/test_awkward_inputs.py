@@ -141,8 +141,8 @@ def test_results_follow_the_new_samples(binary):
     model, _, _, new = binary
     assert model.predict_summary(new[:7]).index.equals(new.index[:7])
     draws = model.posterior_predictive(new[:7])
-    assert draws.sizes == {"chain": 4, "draw": 1000, "sample": 7}
-    assert list(draws["sample"].values) == list(new.index[:7])
+    assert draws.sizes == {"chain": 4, "draw": 1000, "obs": 7}
+    assert list(draws["obs"].values) == list(new.index[:7])
     assert_allclose(draws.mean(["chain", "draw"]), model.predict_proba(new[:7])[:, 1], atol=0.03)
 
 

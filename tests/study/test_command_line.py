@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import bayesdr as bdr
 from bayesdr.cli import main
-from bayesdr.cli.reading import read_files
+from bayesdr.cli.matrices import read_inputs, settled
 from bayesdr.cli.study import read_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -18,10 +18,10 @@ PATIENTS = "--samples tcga_patients.tsv --time OS.time"
 GDC = "--samples gdc_clinical_one_row.tsv --time days_to_death"
 
 
-def read(words, **more):
+def read(words):
     given = main.commands["fit"].make_context("fit", [*shlex.split(words), "--out", "o"]).params
-    given |= more
-    return read_study(read_files(given, with_sheet=True), given)[0]
+    given = settled(given)
+    return read_study(read_inputs(given, with_sheet=True), given)[0]
 
 
 @pytest.fixture
@@ -92,20 +92,20 @@ def test_times_for_the_dead_alone_are_refused(files):
 
 
 def test_patients_cohorts_and_levels(files):
-    data = read(f"{files} --response grade", levels="low,mid,high", cohorts="site", scale="as_is")
+    data = read(f"{files} --response grade --levels low,mid,high --cohorts site --scale as_is")
     assert data.groups.nunique() == 24
     assert data.y["grade"].cat.ordered
     assert list(data.y["grade"].cat.categories) == ["low", "mid", "high"]
     assert data.cohorts.value_counts().to_dict() == {"0": 24, "1": 24}
     assert data.reading.scale.scales[""].name == "as_is"
-    numbered = read(f"{files} --response score", kind="ordinal")
+    numbered = read(f"{files} --response score --kind ordinal")
     assert list(numbered.y["score"].cat.categories) == ["5", "10", "15"]
     assert numbered.left_out == ["P-5_a", "P-5_b"]
     assert read(f"{files} --response score").y["score"].dtype.kind == "i"
     with pytest.raises(ValueError, match="--levels lacks the class 'mid'"):
-        read(f"{files} --response grade", levels="low,high")
+        read(f"{files} --response grade --levels low,high")
     with pytest.raises(ValueError, match="Give the order"):
-        read(f"{files} --response grade", kind="ordinal")
+        read(f"{files} --response grade --kind ordinal")
 
 
 def test_a_batch_in_the_sheet_that_follows_the_response_is_named(files):

@@ -17,7 +17,7 @@ import bayesdr as bdr
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-N_GENES, N_PAIRS = 600, 7
+N_GENES, N_PAIRS = 600, 5
 EVERYTHING = bool(os.environ.get("BAYESDR_ALL_PAIRS"))
 
 

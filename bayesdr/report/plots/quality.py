@@ -83,12 +83,13 @@ def _by_level(
     ax: Axes, points: Array, codes: Array, levels: list[Any], dots: dict[str, Any]
 ) -> None:
     """Mark the samples by their codes, of which −1 is for a missing label."""
+    x, y = points.T
     entries = [
-        (ax.scatter(*points[codes == k].T, **look(k), **dots), label(level, 16))
+        (ax.scatter(x[codes == k], y[codes == k], **look(k), **dots), label(level, 16))
         for k, level in enumerate(levels)
     ]
     if (codes < 0).any():
-        entries.insert(0, (ax.scatter(*points[codes < 0].T, color=GREY, **dots), "missing"))
+        entries.insert(0, (ax.scatter(x[codes < 0], y[codes < 0], color=GREY, **dots), "missing"))
     shown, n_more = entries[:MOST_IN_LEGEND], len(entries) - MOST_IN_LEGEND
     made = ax.legend(
         [handle for handle, _ in shown],
