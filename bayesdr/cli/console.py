@@ -14,21 +14,6 @@ import click
 
 from bayesdr._util.spelling import on_command_line
 
-#: The library's advice, as the command line spells it.
-SPELLINGS = {
-    r"\b\w+=(?:'[^']*'|\d+)? \((--[^)]*)\)": r"\1",
-    r"set missing_genes='fill'": "add --fill-missing-genes",
-    r"counts=False": "--no-counts",
-    r"counts=True": "--counts",
-    r"positive=(?=')": "--positive ",
-    r"Use BayesDRRegressor(, or give class labels as text)?": "Use --kind continuous",
-    r"use BayesDRClassifier": "use --kind classes",
-    r"pass it as groups": "pass it as --groups",
-    r"[Pp]ass X\.T": "Change --genes-in",
-    r"leave it out or merge it": "add --leave-out CLASS, or merge it with another",
-    r"Take more draws": "Take more --draws",
-}
-
 
 class Option(click.Option):
     """An option that --help lists under a heading."""
@@ -103,16 +88,10 @@ def _explained(error: Exception) -> str:
     )
 
 
-def respelt(text: str) -> str:
-    for pattern, spelling in SPELLINGS.items():
-        text = re.sub(pattern, spelling, text)
-    return text
-
-
 def _line(message: str) -> str:
-    from bayesdr._util.text import plain
+    from bayesdr._util.text import plain  # it imports pandas, which --help does not need
 
-    return plain(respelt(" ".join(message.splitlines())))
+    return plain(" ".join(message.splitlines()))
 
 
 def say(message: str) -> None:

@@ -29,12 +29,12 @@ def size(model: BayesDR) -> str:
     return genes if model.data_ is None else f"{counted(len(model.data_.y), 'sample')} × {genes}"
 
 
-def study(model: BayesDR) -> list[str]:
-    """The response, the covariates, and all that was done to the data."""
+def study(model: BayesDR, ids: bool = True) -> list[str]:
+    """The response, the covariates, and all that was done to the data; with `ids`, to whom."""
     encoding, data = model.encoding_, model.data_
     training = model.fits_[0].training
     lines = [encoding.response.introduction(training and training.target)]
-    if data is None:
+    if data is None or not ids:
         lines += encoding.notes
     else:
         later = [note for note in encoding.notes if note not in data.reading.anonymous_lines]
@@ -48,6 +48,8 @@ def pipeline(model: BayesDR, exact: bool = False) -> str:
     """The reduction, the GLM and the prior; with `exact`, their parameters too."""
     fit = model.fits_[0]
     glm = f"a Bayesian {fit.posterior.family.description}"
+    if further := [part.description for part in fit.posterior.components[3:]]:
+        glm += f" that has {joined(further)}"
     if not model.uses_genes:
         inputs = "the covariates alone" if model.encoding_.covariates else "an intercept alone"
         return f"No genes were used: {glm} was fitted with {inputs}."
@@ -57,10 +59,11 @@ def pipeline(model: BayesDR, exact: bool = False) -> str:
         rule = "by higher criticism" if reduction.keep == "hc" else f"to the top {reduction.keep}"
         reduction, screening = reduction.reduction_, f"screened {rule} and "
     kind = type(reduction).__name__
-    settings = _settings(reduction.get_params()) * exact
+    settings = _settings(reduction.get_params()) if exact else ""
+    prior_settings = _settings(fit.prior.parameters()) if exact else ""
     counts = sorted({len(each.terms.names) for each in model.fits_})
     terms = counted(counts[0], "term") if len(counts) == 1 else f"{counts[0]} to {counts[-1]} terms"
-    squares = ", squares and products included," * (model.settings_.degree == 2)
+    squares = ", squares and products included," if fit.terms.degree == 2 else ""
     prior = fit.prior.name.replace("student_t", "Student-t")
     seen = (
         "cross-fitted terms: a sample's terms came from a reduction that had not seen it"
@@ -69,7 +72,7 @@ def pipeline(model: BayesDR, exact: bool = False) -> str:
     )
     return (
         f"The genes were {screening}reduced to {terms}{squares} by {REDUCTIONS.get(kind, kind)}"
-        f"{settings}. A{glm[1:]}, with the {prior} prior{_settings(fit.prior.parameters()) * exact}"
+        f"{settings}. A{glm[1:]}, with the {prior} prior{prior_settings}"
         f", was fitted to {seen}."
     )
 
@@ -85,9 +88,9 @@ def methods(model: BayesDR, validation: str, prob: float, fdr: float) -> str:
     seed = settings.random_state if isinstance(settings.random_state, int) else "not fixed"
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     sentences = [
-        f"The expression matrix ({size(model)}) was analysed with bayesdr {__version__} "
+        f"The data ({size(model)}) were analysed with bayesdr {__version__} "
         f"(Python {platform.python_version()}, {libraries}).",
-        *study(model),
+        *study(model, ids=False),
         pipeline(model, exact=True),
         f"The No-U-Turn sampler drew the posterior, in {counted(settings.chains, 'chain')} "
         f"of {settings.draws:,} draws (random seed {seed}).",

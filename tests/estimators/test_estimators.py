@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import sklearn
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.metrics import log_loss
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -25,9 +26,70 @@ QUICK = {"draws": 100, "chains": 1}
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([BayesDRClassifier(**QUICK), BayesDRRegressor(**QUICK)])
+@parametrize_with_checks(
+    [BayesDRClassifier(**QUICK), BayesDRRegressor(**QUICK)],
+    expected_failed_checks=lambda estimator: dict.fromkeys(
+        ["check_transformer_general", "check_transformer_data_not_an_array"],
+        "fit_transform is cross-fitted, so it differs from fit and then transform",
+    ),
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
+
+
+def test_fit_transform_has_not_seen_y():
+    noise = bdr.datasets.simulate(60, 2000, effect_size=0)
+    y = noise.y.mask(noise.y.index == "s0004")
+    model = BayesDRClassifier(**QUICK)
+    with pytest.warns(bdr.DataWarning, match="s0004"):
+        terms = model.fit_transform(noise.X, y)
+    assert max(roc_auc_score(noise.y, column) for column in terms.T) < 0.7
+    assert roc_auc_score(noise.y, model.transform(noise.X)[:, -1]) > 0.95
+    assert_array_equal(terms[4], model.transform(noise.X)[4])
+
+
+def test_covariates_work_in_scikit_learns_searches():
+    data = bdr.datasets.simulate(60, 40, effect_size=0)
+    X = data.X.assign(age=50 + 15.0 * data.y + np.random.default_rng(0).normal(0, 5, 60))
+    model = BayesDRClassifier(covariates=["age"], **QUICK)
+    search = GridSearchCV(model, {"reduction": ["auto", "none"]}, cv=2, error_score="raise")
+    assert search.fit(X, data.y).cv_results_["mean_test_score"].min() > 0.8
+    assert (cross_val_predict(model, X, data.y, cv=2) == data.y).mean() > 0.8
+    with sklearn.config_context(enable_metadata_routing=True):
+        given = {"covariates": X[["age"]]}
+        scores = cross_val_score(BayesDRClassifier(**QUICK), data.X, data.y, cv=2, params=given)
+    assert scores.min() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("labels", "event"),
+    [
+        (["case", "control"], "case"),
+        (["AD", "Healthy donor"], "AD"),
+        (["BCR/ABL", "NEG"], "BCR/ABL"),
+        (["cancer", "non-cancer"], "cancer"),
+        (["infected", "uninfected"], "infected"),
+        (["abnormal", "normal"], "abnormal"),
+        (["ALL", "AML"], "AML"),
+        (["luminal", "triple negative"], "triple negative"),
+    ],
+)
+def test_a_control_is_not_the_event(labels, event):
+    data = bdr.datasets.simulate(30, 20, effect_size=0)
+    model = BayesDRClassifier(**QUICK).fit(data.X, data.y.map(dict(enumerate(labels))))
+    assert model.positive_ == event
+    assert model.classes_.tolist() == labels
+    assert event not in model.predict(data.X, prevalence=0.02)
+
+
+def test_events_recorded_at_yearly_visits():
+    data = bdr.datasets.simulate(400, 20, "survival", effect_size=0, censoring=0)
+    y = data.y.assign(time=np.ceil(data.y["time"]))
+    curves = bdr.BayesDRSurvival().fit(data.X, y).predict_survival(data.X[:50], [1, 2, 3])
+    observed = [(y["time"] > time).mean() for time in (1, 2, 3)]
+    assert_allclose(curves["survival"].mean("sample"), observed, atol=0.02)
+    truth = np.exp(-curves["time"])
+    assert ((curves["lower"] <= truth) & (truth <= curves["upper"])).mean() > 0.8
 
 
 def test_pipeline_clone_and_pickle(binary):
