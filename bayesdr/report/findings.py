@@ -1,6 +1,6 @@
 """What a fitted model found, in words and tables. The summary and the report both read from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from bayesdr.estimators.fit import USUAL_PERMUTATIONS, Fit
 from bayesdr.evaluation import CrossValidation, block_contributions, has_block_contributions
 from bayesdr.evaluation.verdict import LEVEL
 from bayesdr.report.responses import gene_descriptions, rows_of
+from bayesdr.report.validation_tables import Table, metrics_table, number, with_interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +115,17 @@ class Findings:
         n_samples = len(rows) / rows["repeat"].nunique()
         response = self.model.encoding_.response
         return response.performance(metrics["estimate"], metrics["base_rate"], n_samples)
+
+    @property
+    def performance_table(self) -> Table:
+        """The metrics, and then each class's error rate."""
+        table, errors = metrics_table(self.result), self.result.class_errors
+        if errors is None:
+            return table
+        rows = with_interval(errors, "model").rename(lambda level: f"Error in class {level}")
+        rows["base rate"] = self.result.base.class_errors["estimate"].map(number).to_numpy()
+        text = pd.concat([table.text, rows.reindex(columns=table.text.columns, fill_value="")])
+        return replace(table, text=text.rename_axis("measure"))
 
     @property
     def weights(self) -> str | None:

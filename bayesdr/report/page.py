@@ -18,7 +18,7 @@ from bayesdr.report.findings import Findings, check_validation, small_probabilit
 from bayesdr.report.markup import render
 from bayesdr.report.parts import confusion_text, downloads
 from bayesdr.report.responses import coefficient_table, rows_of
-from bayesdr.report.validation_tables import blocks_table, metrics_table, readable_tables
+from bayesdr.report.validation_tables import blocks_table, readable_tables
 
 PARAMETERS = {
     "intercept": "intercept",
@@ -121,7 +121,7 @@ def _part(found: Findings, top: int, signature: Any, sets: pd.DataFrame | None) 
         "found": found,
         "name": plain(found.response),
         "score": found.model.encoding_.response.score(found.metrics["estimate"]),
-        "metrics": metrics_table(found.result),
+        "metrics": found.performance_table,
         "confusion": confusion_text(found.result.confusion),
         "tables": tables,
         "prediction_figures": figures.prediction(found),

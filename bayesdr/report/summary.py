@@ -14,7 +14,7 @@ from bayesdr.report import description
 from bayesdr.report.findings import Findings, check_validation
 from bayesdr.report.markup import render
 from bayesdr.report.tables import as_text
-from bayesdr.report.validation_tables import blocks_table, metrics_table
+from bayesdr.report.validation_tables import blocks_table
 
 WIDTH = 100
 
@@ -106,7 +106,7 @@ def _performance(found: Findings) -> Section:
     heading = "How well does it predict unseen samples?"
     if found.validation is None:
         return heading, ["The model was saved for prediction only, without the samples to tell."]
-    table = metrics_table(found.result).text
+    table = found.performance_table.text
     if found.validation.method == APPARENT:
         caution = (
             "These figures are apparent: the model has seen these samples, so they flatter it. "

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 import click
 import numpy as np
@@ -12,9 +13,8 @@ from click.testing import CliRunner
 import bayesdr as bdr
 from bayesdr.cli import fitting, main
 from bayesdr.cli.reading import read_files
-from bayesdr.estimators import fit as pipeline
 from bayesdr.evaluation.specs import FOLDER
-from bayesdr.report import figures
+from bayesdr.report.plots.style import Plot
 
 RESULTS = {"model.nc", "genes.csv", "predictions.csv", "report.html"}
 STUDY = "matrix.tsv --samples sheet.csv"
@@ -59,14 +59,14 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module", autouse=True)
 def inside(folder):
-    """Work in the study's folder. For speed, draw nothing and take few permutations."""
-    signal_test = pipeline.signal_test
+    """Work in the study's folder. For speed, lay out no figure."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(
-            figures, "_picture", lambda title, *_, **__: figures.Picture("", 1, title, "")
+            Plot,
+            "savefig",
+            lambda _, path, **__: isinstance(path, Path) and path.write_text("picture"),
         )
-        patch.setattr(pipeline, "signal_test", lambda a, b, _, *rest: signal_test(a, b, 19, *rest))
         yield
 
 
@@ -100,7 +100,8 @@ def test_fit_does_the_whole_job(fitted, folder):
     assert status["metrics"]["log_loss"]["estimate"] == pytest.approx(
         -predictions["log_density"].mean()
     )
-    assert status["signal"] and status["top_genes"][0]["gene"] == genes.index[0]
+    assert status["signal"] and status["differing_genes"][0]["gene"] == genes.index[0]
+    assert status["top_genes"][0]["gene"] == genes["relevance"].idxmax()
     assert genes["Description"].iloc[0] == f"kinase {int(genes.index[0][1:])}"
 
 
@@ -154,7 +155,7 @@ def test_covariates_groups_and_a_model_for_prediction_only(folder):
     )
     notes = " ".join(document(result)["notes"])
     assert "grade (numeric" in notes and "died (categorical" in notes and "19 groups" in notes
-    assert "report.html is from an earlier run" in result.stderr
+    assert not (folder / "b/report.html").exists()
     model = bdr.load("b/model.nc")
     assert (model.data_, model.positive_, model.random_state) == (None, 0, 3)
     assert "--samples" in run("predict b new.csv").stderr
@@ -251,7 +252,7 @@ def test_an_error_is_one_clear_line(fitted, folder, words, message):
 
 
 def test_an_unforeseen_failure_has_no_traceback(monkeypatch):
-    monkeypatch.setattr(fitting, "read_files", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(fitting, "read_inputs", lambda *_, **__: 1 / 0)
     result = run(f"fit {STUDY} --response status --out x")
     assert result.exit_code == 1 and result.stderr.count("\n") == 1
     assert "ZeroDivisionError" in result.stderr

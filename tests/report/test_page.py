@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesdr as bdr
-from bayesdr.report import figures
+from bayesdr.report import figures, quality
 from bayesdr.report.plots.style import Plot
 
 
@@ -69,7 +69,7 @@ def test_it_needs_no_network_and_its_pictures_are_sound(page):
     addresses = [found[key] for key in ("src", "href") for found in page.having(key)]
     assert all(address.startswith("data:") for address in addresses)
     assert "url(" not in page.text and "@import" not in page.text
-    assert len(page.pictures) == 8
+    assert len(page.pictures) == 9
     for picture in page.having("alt"):
         assert ElementTree.fromstring(decoded(picture["src"])).tag.endswith("svg")
 
@@ -81,12 +81,11 @@ def test_names_stay_text(page, awkward):
 
 
 def test_its_figures_are_the_cross_validated_ones(page, validation):
-    assert "Log loss {:.3f} {:.3f} {:.3f}".format(*validation.metrics.loc["log_loss"]) in page.text
+    row = validation.metrics.loc["log_loss"]
+    assert "Log loss {estimate:.3f} ({lower:.3f}, {upper:.3f})".format(**row) in page.text
     links = {found["download"]: decoded(found["href"]) for found in page.having("download")}
     table = pd.read_csv(io.BytesIO(links["performance.csv"]), index_col=0)
-    assert table.loc["Brier score"].tolist() == pytest.approx(
-        validation.metrics.loc["brier"].tolist()
-    )
+    assert table.loc["brier"].tolist() == pytest.approx(validation.metrics.loc["brier"].tolist())
     assert links["genes.tex"].startswith(rb"\begin{tabular}") and links["genes.md"][:1] == b"|"
 
 
@@ -109,7 +108,13 @@ def test_without_signal_it_shows_no_genes(noise, unrendered, tmp_path):
     page = Page(noise.report(tmp_path / "r.html", cv=2))
     assert "No signal was found" in page.text
     assert "g00" not in page.text and "γ:" not in page.text
-    assert page.pictures == {"ROC curve.", "Calibration.", "Each sample.", "The samples."}
+    assert page.pictures == {
+        "ROC curve.",
+        "Calibration.",
+        "Each sample.",
+        "The samples.",
+        quality.TITLE,
+    }
 
 
 def test_a_failure_leaves_the_old_report(binary, validation, tmp_path, monkeypatch):

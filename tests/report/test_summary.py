@@ -19,7 +19,9 @@ def test_it_gives_the_models_own_figures(binary):
     assert "The positive class is $ill^$ <b>." in text
     assert "Signal was found" in text and f"p = {binary.signal_test().pvalue:.2g}" in text
     for name, key in ("Balanced error", "balanced_error"), ("Log loss", "log_loss"):
-        assert "{} {:.3f} {:.3f} {:.3f}".format(name, *metrics.loc[key]) in text
+        assert (
+            "{} {estimate:.3f} ({lower:.3f}, {upper:.3f})".format(name, **metrics.loc[key]) in text
+        )
     assert "Error in class _well" in text
     assert "term weights" in text and "R-hat" in text
     assert f"{binary.gene_scores()['selected'].sum()} of 30 are selected" in text
@@ -51,9 +53,9 @@ def test_covariates_and_samples_left_out_are_named(multiclass):
 
 def test_each_response_has_its_own_verdict(two_responses):
     dose, luck = words(two_responses.summary()).split("luck: Is there signal?")
-    assert "Signal was found" in dose and "dose: Which genes?" in dose
+    assert "Signal was found" in dose and "dose: Which genes differ?" in dose
     assert f"p = {2 * two_responses.signal_test()['dose'].pvalue:.2g}" in dose
-    assert "No signal was found" in luck and "Which genes?" not in luck
+    assert "No signal was found" in luck and "Which genes" not in luck
 
 
 def test_survival(survival):
@@ -73,7 +75,7 @@ def test_too_few_permutations_are_not_taken_for_no_signal(binary, binary_study):
     ("settings", "said", "unsaid"),
     [
         ({"crossfit": False}, "These figures are apparent", "unseen samples"),
-        ({"reduction": "none", "prior": "stacking"}, "No genes were used", "Which genes?"),
+        ({"reduction": "none", "prior": "stacking"}, "No genes were used", "Which genes differ?"),
         ({"reduction": "dlda", "prior": "stacking", "screen": 5}, "the top 5", "term weights"),
         ({"draws": 20}, "Take more draws", "converged"),
     ],
@@ -90,7 +92,10 @@ def test_a_model_saved_for_prediction_only(binary, tmp_path):
     binary.save(tmp_path / "m.nc", samples=False)
     text = words(bdr.load(tmp_path / "m.nc").summary())
     assert "saved for prediction only" in text and "Error rate" not in text
-    assert text.split("Which genes?")[1] == words(binary.summary()).split("Which genes?")[1]
+    assert (
+        text.split("Which genes differ?")[1]
+        == words(binary.summary()).split("Which genes differ?")[1]
+    )
 
 
 def test_a_ready_validation_must_be_this_models(binary, noise, validation):
