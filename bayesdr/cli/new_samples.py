@@ -1,5 +1,6 @@
 """What the commands that apply a saved model take from their options and the sample sheet."""
 
+from bayesdr.cli.console import say
 from typing import Any
 
 import click
@@ -15,16 +16,9 @@ from bayesdr.study.covariates import as_texts
 
 def read_new(model: BayesDR, given: dict[str, Any], labelled: bool = False) -> Files:
     """The new samples, with their sheet if it is named, or if labels or covariates need one."""
-    files = read_inputs(given, with_sheet=labelled)
-    needed = [covariate.name for covariate in model.encoding_.covariates]
-    if not needed or labelled or given["samples"] is not None:
-        return files
-    if set(needed) <= set(files.X.columns):
-        return Files(files.X, files.X[needed], [], files.paths, files.options)
-    try:
-        return read_inputs(given, with_sheet=True)
-    except ValueError as error:
-        raise ValueError(f"The model needs {listed(needed)}, and {error}") from error
+    if needed := [covariate.name for covariate in model.encoding_.covariates]:
+        say(f"The model takes {listed(needed, 20)} from the sample sheet.")
+    return read_inputs(given, with_sheet=labelled or bool(needed))
 
 
 def covariates_of(model: BayesDR, files: Files, further: Any = ()) -> pd.DataFrame | None:

@@ -130,7 +130,7 @@ class Findings:
     @property
     def weights(self) -> str | None:
         """What the term weights say, where there are weights and signal to speak of."""
-        reduction: Any = self.fit.reduction
+        reduction: Any = getattr(self.fit.reduction, "reduction_", self.fit.reduction)
         has_weights = "weight" in self.fit.posterior.draws and hasattr(
             reduction, "describe_weights"
         )

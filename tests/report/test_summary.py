@@ -47,7 +47,7 @@ def test_covariates_and_samples_left_out_are_named(multiclass):
     annotation = pd.Series("a kinase", multiclass.feature_names_in_, name="about")
     text = words(multiclass.summary(annotation=annotation))
     assert "age (numeric, standardised) and site (categorical: u, v)" in text
-    assert "1 sample (s0005)" in text and "beyond the covariates" in text
+    assert "without a response" in text and "s0005" in text and "beyond the covariates" in text
     assert "vs rest" in text and "a kinase" in text
 
 
