@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
 
 import bayesdr as bdr
 from bayesdr import plots
@@ -75,8 +74,7 @@ def test_probabilities_are_those_of_the_table(binary, multiclass, binary_study):
 def test_the_roc_curve_has_the_right_area(noise):
     result = loo(noise)
     x, y = plots.roc(result).axes[0].lines[1].get_data()
-    rows = result.predictions
-    assert np.trapezoid(y, x) == pytest.approx(roc_auc_score(rows["observed"], rows["p[1]"]))
+    assert np.trapezoid(y, x) == pytest.approx(result.metrics.loc["auc", "estimate"])
 
 
 def test_calibration_shows_a_wrong_claim(validation):
