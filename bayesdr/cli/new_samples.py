@@ -1,12 +1,12 @@
 """What the commands that apply a saved model take from their options and the sample sheet."""
 
-from bayesdr.cli.console import say
 from typing import Any
 
 import click
 import pandas as pd
 
 from bayesdr._util.spelling import listed
+from bayesdr.cli.console import say
 from bayesdr.cli.matrices import read_inputs
 from bayesdr.cli.reading import Files
 from bayesdr.cli.study_response import as_quantity, read_survival, without_classes
