@@ -98,7 +98,7 @@ def _moved(
         tr Σ_new / n + tr Σ · (1 + |Δ|²) / n_training,
 
     where |Δ|² is there because B was estimated. The statistic is the least ratio of the two over
-    the Δ within reach, and is compared with an F distribution (Satterthwaite's approximation).
+    the Δ within reach, and is compared with an F distribution on the genes' `dimensions`.
     """
     novelty, genes = preparation.novelty, profile.genes
     known = np.ones(len(novelty.genes), bool)

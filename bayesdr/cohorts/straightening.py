@@ -21,7 +21,7 @@ N_SAMPLES, N_DRAWS = 400, 1000
 #: The sum of the errors to this power is made least, which is nearly to make the largest least.
 POWER = 6
 #: Beside real samples, the error in a made-up one counts this much.
-MADE_UP_WEIGHT = 0.6
+MADE_UP_WEIGHT = 0.85
 
 
 class Line(NamedTuple):

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import advice, listed, option
+from bayesdr._util.spelling import advice, listed
 from bayesdr.estimators.fit import Fit, Training
 from bayesdr.estimators.profile import NEAREST_LIMIT
 from bayesdr.estimators.profiling import profile_of
@@ -240,7 +240,8 @@ def _refuse_absent(prepared: Prepared, genes: pd.Index, fits: list[Fit]) -> None
     if not relevance[absent].any():
         return
     worst = np.flatnonzero(absent)[np.argsort(-relevance[absent], kind="stable")]
-    remedy = f"To fill them with their training means, set {option('missing_genes', 'fill')}."
+    remedy = "To fill them with their training means, "
+    remedy += advice("set missing_genes='fill'.", "add --fill-missing-genes.")
     remedy += advice(" For a cohort that lacks them, model.adapt(X) does better.", "")
     raise ValueError(
         f"X lacks {absent.sum():,} of the model's {len(genes):,} genes, which carry "

@@ -31,7 +31,8 @@ class GeneProfile:
         and scaled to be uncorrelated with variance 1.
     reach : how far along those directions the furthest training sample lay.
     variance : each gene's, around that regression.
-    dimensions : how many independent genes the residuals are worth, (tr Σ)² / tr Σ².
+    dimensions : how many independent genes the residuals are worth at least: their total variance
+        over that of their first principal component.
     """
 
     slopes: Array

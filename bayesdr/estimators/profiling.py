@@ -27,7 +27,7 @@ FACTOR_GAIN = 4.0
 #: model does, and full weight above the second.
 FACTOR_SHARES = (0.7, 0.95)
 #: What is assumed of the training samples of a model that has neither them nor a profile.
-ASSUMED_SAMPLES, ASSUMED_DIMENSIONS, ASSUMED_CORRELATION, ASSUMED_LIMIT = 50, 15.0, 0.8, 6.0
+ASSUMED_SAMPLES, ASSUMED_DIMENSIONS, ASSUMED_CORRELATION, ASSUMED_LIMIT = 50, 10.0, 0.8, 6.0
 
 
 def profile_of(fit: Fit, encoding: Encoding) -> Profile:
@@ -149,15 +149,12 @@ def _gene_profile(Z: Array, target: Target) -> GeneProfile:
     Z = _within_cohorts(Z, target)
     residuals = Z - basis @ (basis.T @ Z)
     freedom = max(n - basis.shape[1] - len(np.unique(target.cohorts)), 2)
-    # For a sample covariance S on m degrees of freedom, tr S² − (tr S)²/m estimates tr Σ².
-    gram = residuals @ residuals.T / freedom
-    trace = max(np.trace(gram), 1e-12)
-    squared = max(np.square(gram).sum() - trace**2 / freedom, trace**2 / Z.shape[1])
+    variances = np.maximum(np.linalg.eigvalsh(residuals @ residuals.T), 1e-12)
     return GeneProfile(
         basis.T @ Z / np.sqrt(n),
         float(np.sqrt(n * np.square(basis).sum(axis=1).max())),
         np.square(residuals).sum(axis=0) / freedom,
-        float(trace**2 / squared),
+        float(variances.sum() / variances.max()),
     )
 
 
