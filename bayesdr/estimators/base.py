@@ -212,14 +212,17 @@ class BayesDR(TransformerMixin, BaseEstimator):
         encoding: Encoding,
         fits: list[Fit],
         data: Aligned | None,
-        idata: xr.DataTree | None = None,
+        idata: Callable[[], xr.DataTree] | None = None,
     ) -> None:
-        """Become the model that these parts describe, fitted with the present arguments."""
+        """Become the model that these parts describe, fitted with the present arguments.
+
+        `idata` reads the groups of a saved model, which are then not built anew.
+        """
         self.settings_: Any = clone(self)
         self.encoding_, self.fits_, self.data_ = encoding, fits, data
         #: The command line's options that say where a sample sheet has the response.
         self.sheet_options_: dict[str, Any] = {}
-        self._cache: dict[str, Any] = {} if idata is None else {"idata": idata}
+        self._cache: dict[str, Any] = {} if idata is None else {"read idata": idata}
         columns = encoding.columns
         self.n_features_in_ = len(columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -242,7 +245,9 @@ class BayesDR(TransformerMixin, BaseEstimator):
     def idata_(self) -> xr.DataTree:
         """The posterior and every other group that ArviZ uses, built on first use."""
         check_is_fitted(self)
-        if "idata" not in self._cache:
+        if "read idata" in self._cache:
+            self._cache["idata"] = self._cache.pop("read idata")()
+        elif "idata" not in self._cache:
             self._cache["idata"] = inference.datatree(self._fitted, samples=self.data_ is not None)
         return self._cache["idata"]
 

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,47 +22,48 @@ from bayesdr.saving import format1
 from bayesdr.saving.glm import MissingPart
 from bayesdr.saving.manifest import flatten, restore
 from bayesdr.saving.model import read_model, write_model
+from bayesdr.saving.netcdf import write_group, write_tree
 
 FORMAT = 2
 GROUP = "bayesdr"
+DRAW_GROUPS = ("posterior", "sample_stats", "log_prior")
 
 
 def save(model: BayesDR, path: str | PathLike[str], samples: bool = True) -> None:
     """Write the model with all its lazily computed results, so that they never change."""
     samples = samples and model._fitted.data is not None
-    with replacing(path, private=samples) as partial:
+    with replacing(path, private=samples) as draft:
         if model.uses_genes:
             model._gene_scores()
             model.signal_test()
         for fit in model.fits_:
             profile_of(fit, model.encoding_)
         # The file is made in memory: HDF5 does not survive a disk that fills under it.
-        partial.write_bytes(_content(model, samples))
+        draft.write_bytes(_content(model, samples))
 
 
 def _content(model: BayesDR, samples: bool) -> memoryview:
-    arrays: dict[str, Array] = {}
+    tree = model.idata_.copy() if samples else inference.datatree(model._fitted, samples=False)
+    # Draws that ArviZ's groups hold already are named by their path there, and not written again.
+    arrays: dict[str, Array] = {
+        f"/{group}/{name}": variable.data
+        for group in DRAW_GROUPS
+        if group in tree.children
+        for name, variable in tree[group].data_vars.items()
+    }
     manifest = json.dumps(flatten(write_model(model, samples), arrays))
     arrays["manifest"] = np.frombuffer(manifest.encode(), dtype=np.uint8)
-    tree = model.idata_.copy() if samples else inference.datatree(model._fitted, samples=False)
     tree.attrs = tree.attrs | {"bayesdr_format": FORMAT, "bayesdr_version": __version__}
+    variables = {
+        name: xr.Variable([f"size_{size}_{k}" for k, size in enumerate(values.shape)], values)
+        for name, values in arrays.items()
+        if not name.startswith("/")
+    }
     content = io.BytesIO()
-    tree.to_netcdf(content, engine="h5netcdf")
-    with h5py.File(content, "a") as file:
-        _write_arrays(file.create_group(GROUP), arrays)
+    with h5py.File(content, "w", track_order=True) as file:
+        write_tree(file, tree)
+        write_group(file.create_group(GROUP, track_order=True), variables, {})
     return content.getbuffer()
-
-
-def _write_arrays(group: h5py.Group, arrays: dict[str, Array]) -> None:
-    """Each as a netCDF variable with a checksum. h5py is far quicker at many small ones."""
-    for name, values in arrays.items():
-        stored = values.view(np.uint8) if values.dtype == bool else values
-        variable = group.create_dataset(name, data=stored, fletcher32=True)
-        for axis, size in enumerate(values.shape):
-            if (dimension := f"size_{size}_{axis}") not in group:
-                note = f"This is a netCDF dimension but not a netCDF variable.{size:10}"
-                group.create_dataset(dimension, (size,), "f4").make_scale(note)
-            variable.dims[axis].attach_scale(group[dimension])
 
 
 def load(path: str | PathLike[str], parts: Iterable[type] = ()) -> Any:
@@ -85,11 +87,14 @@ def load(path: str | PathLike[str], parts: Iterable[type] = ()) -> Any:
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
-    version, arrays, tree = _read(path)
+    content = path.read_bytes()
+    version, arrays = _read(path, content)
     try:
         manifest = json.loads(arrays["manifest"].tobytes())
         saved = format1.migrate(manifest, arrays) if version == 1 else restore(manifest, arrays)
-        return read_model(saved, {part.__name__: part for part in parts}, tree)
+        return read_model(
+            saved, {part.__name__: part for part in parts}, partial(_arviz_groups, content)
+        )
     except MissingPart as error:
         raise ValueError(str(error)) from None
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
@@ -98,17 +103,27 @@ def load(path: str | PathLike[str], parts: Iterable[type] = ()) -> Any:
         ) from error
 
 
-def _read(path: Path) -> tuple[int, dict[str, Array], xr.DataTree]:
-    """The format's version, our arrays, and ArviZ's groups."""
+def _arviz_groups(content: bytes) -> xr.DataTree:
+    """They are slow to open and predictions do not need them, so this waits for `idata_`."""
+    with h5py.File(io.BytesIO(content)) as file:
+        names = ["/", *(name for name in file if name != GROUP)]
+    return xr.DataTree.from_dict(
+        {
+            name: xr.load_dataset(io.BytesIO(content), group=name, engine="h5netcdf")
+            for name in names
+        }
+    )
+
+
+def _read(path: Path, content: bytes) -> tuple[int, dict[str, Array]]:
+    """The format's version, and our arrays."""
     try:
-        with h5py.File(path) as file:
+        with h5py.File(io.BytesIO(content)) as file:
             version = np.ravel(file.attrs.get("bayesdr_format", 0))[0]
             if isinstance(version, np.integer) and 0 < version <= FORMAT and GROUP in file:
-                arrays = {name: _values(x) for name, x in file[GROUP].items() if not x.is_scale}
-                names = ["/", *(name for name in file if name != GROUP)]
-                options: dict[str, Any] = {"engine": "h5netcdf", "phony_dims": "access"}
-                groups = {name: xr.load_dataset(path, group=name, **options) for name in names}
-                return int(version), arrays, xr.DataTree.from_dict(groups)
+                groups = [file[name] for name in DRAW_GROUPS if name in file]
+                found = [*file[GROUP].items(), *((x.name, x) for g in groups for x in g.values())]
+                return int(version), {name: _values(x) for name, x in found if not x.is_scale}
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise ValueError(
             f"{path} is truncated, damaged, or not a bayesdr model: it cannot be read as netCDF."

@@ -1,5 +1,6 @@
 """The saved form of a whole model. docs/reference/format.md lists every name."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def write_model(model: BayesDR, samples: bool) -> Saved:
     }
 
 
-def read_model(saved: Saved, own: OwnParts, idata: xr.DataTree) -> BayesDR:
+def read_model(saved: Saved, own: OwnParts, idata: Callable[[], xr.DataTree]) -> BayesDR:
     arguments = {each["name"]: _read_argument(each, own) for each in saved["arguments"]}
     model = ESTIMATORS[saved["kind"]](**arguments)
     preparation = cohorts.read_any_preparation(saved["preparation"])
