@@ -86,7 +86,7 @@ def fit_link(contrast: Contrast, projections: Array, factors: FactorModel) -> Li
         np.log(PRIOR_ODDS)
         + _evidence_of_width(width, uneven, len(t), factors)
         + _evidence_of_slopes(slopes / np.sqrt(uneven), covariance, factors)
-        + np.clip(lead, 0, MOST_LEAD)
+        + max(lead, 0)
     )
     return Link(slopes, covariance, plausible, float(special.expit(log_odds)))
 
@@ -136,8 +136,8 @@ def _evidence_of_slopes(slopes: Array, covariance: Array, factors: FactorModel) 
 
 
 def _standing_out(t: Array, df: float) -> float:
-    """The log Bayes factor, if above 0, for an effect in one gene, whichever that is."""
-    return max(_log_mean(log_t(t**2, ALONE, df) - log_t(t**2, 1.0, df)), 0)
+    """The log Bayes factor for an effect in one gene, whichever that is; from 0 to `MOST_LEAD`."""
+    return float(np.clip(_log_mean(log_t(t**2, ALONE, df) - log_t(t**2, 1.0, df)), 0, MOST_LEAD))
 
 
 def _log_mean(logs: Array) -> float:
