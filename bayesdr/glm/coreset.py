@@ -20,7 +20,7 @@ from bayesdr.glm.components import Inputs
 from bayesdr.glm.posterior import Posterior
 from bayesdr.samples.target import Target
 
-FEWEST_SAMPLES = 2500  # with fewer, finding a coreset takes as long as it saves
+FEWEST_SAMPLES = 1200  # with fewer, finding a coreset takes as long as it saves
 N_FIRST, N_CANDIDATES = 500, 1500
 N_DRAWS = 300
 MOST_ROUNDS = 5

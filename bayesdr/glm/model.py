@@ -10,13 +10,20 @@ import numpy as np
 
 from bayesdr._util.arrays import Array
 from bayesdr.glm import _fast
-from bayesdr.glm.components import Component, CovariateSlopes, GeneTerms, Inputs, Intercept
+from bayesdr.glm.components import (
+    Component,
+    CovariateSlopes,
+    GeneTerms,
+    Inputs,
+    Intercept,
+    RandomIntercept,
+)
 from bayesdr.glm.coreset import FEWEST_SAMPLES, Coreset, find_coreset
 from bayesdr.glm.family import Data, Family, checked_data, name_in_pymc, sizes_of
 from bayesdr.glm.nuts import Chains, Settings
 from bayesdr.glm.posterior import Posterior
 from bayesdr.glm.priors import Horseshoe, Stacking, as_prior
-from bayesdr.glm.reruns import CAREFUL_ACCEPTS, until_sound
+from bayesdr.glm.reruns import until_sound
 from bayesdr.samples.target import Target
 
 if TYPE_CHECKING:
@@ -26,6 +33,10 @@ type Labels = Mapping[str, Any]
 
 TUNE = 300
 TARGET_ACCEPT = 0.85
+# Parts whose scale is itself sampled need smaller steps.
+ACCEPTS = {Horseshoe: 0.99, RandomIntercept: 0.95}
+# Rival weights lie on a bent ridge, so their milder correlations hold only in part of it.
+STACKING_CUTOFF = 10.0
 ROUGH_TUNE, ROUGH_DRAWS = 150, 400
 PRIOR_DRAWS = 1000
 
@@ -95,9 +106,10 @@ class GLM:
         rough : one unchecked run of at most 400 draws: enough for posterior means, as in a fold.
         """
         if target_accept is None:
-            is_funnel = isinstance(self.prior, Horseshoe)
-            target_accept = CAREFUL_ACCEPTS[0] if is_funnel else TARGET_ACCEPT
+            target_accept = max(ACCEPTS.get(type(part), TARGET_ACCEPT) for part in self._parts())
         settings = Settings(draws, chains, TUNE if tune is None else tune, target_accept, seed)
+        if isinstance(self.prior, Stacking):
+            settings = replace(settings, cutoff=STACKING_CUTOFF)
         short = replace(settings, draws=ROUGH_DRAWS, chains=1, tune=tune or ROUGH_TUNE)
         if rough:
             return self.run(short if draws * chains > ROUGH_DRAWS else settings, backend)

@@ -30,13 +30,17 @@ NO_START = (
 
 @dataclass(frozen=True)
 class Settings:
-    """The length and care of one run of NUTS. `draws` and `tune` are for each chain."""
+    """The length and care of one run of NUTS. `draws` and `tune` are for each chain.
+
+    The mass matrix corrects only directions whose variance is off by more than a factor `cutoff`.
+    """
 
     draws: int
     chains: int
     tune: int
     target_accept: float
     seed: int
+    cutoff: float = 2.0
     attempt: int = 0
 
     def __post_init__(self) -> None:
@@ -47,6 +51,13 @@ class Settings:
             object.__setattr__(self, name, int(count))
         if not 0 < self.target_accept < 1:
             raise ValueError(f"target_accept must be between 0 and 1, not {self.target_accept!r}.")
+
+    def adaptation(self, n_free: int) -> tuple[str, dict[str, float]]:
+        """nutpie's kind of mass matrix for so many parameters, and the options of its tuning."""
+        options = {"target_accept": self.target_accept}
+        if n_free > MOST_LOW_RANK:
+            return "diag", options
+        return "low_rank", options | {"mass_matrix_eigval_cutoff": self.cutoff}
 
     @property
     def cores(self) -> int:

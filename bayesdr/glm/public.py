@@ -137,6 +137,7 @@ class Compiled:
                     own[variable.name].set_value(variable.get_value())
                 with suppress(KeyError):  # compiling may have done away with the variable
                     program = program.with_data(**{str(variable.name): variable.get_value()})
+        kind, tuning = settings.adaptation(program.n_dim)
         run = nutpie.sample(
             program,
             draws=settings.draws,
@@ -144,11 +145,11 @@ class Compiled:
             chains=settings.chains,
             cores=settings.cores,
             seed=settings.sampler_seed,
-            target_accept=settings.target_accept,
-            adaptation="low_rank" if program.n_dim <= nuts.MOST_LOW_RANK else "diag",
+            adaptation=kind,
             save_warmup=False,
             progress_bar=False,
             blocking=False,
+            **tuning,
         )
         try:  # left to itself, nutpie answers Ctrl-C with half a trace
             return run.wait()

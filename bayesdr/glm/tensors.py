@@ -38,13 +38,20 @@ def coefficients(
     return recorded(name, scale * standard_normals(f"{name}_raw", dims, data), dims)
 
 
-def standard_normals(name: str, dims: tuple[str, ...], data: Mapping[str, Any]) -> Any:
-    """With an η for each class, these are orthonormal contrasts, spread over the classes."""
+def standard_normals(
+    name: str, dims: tuple[str, ...], data: Mapping[str, Any], stretch: Any = 1.0
+) -> Any:
+    """Normal(0, 1) over `dims`, sampled as a variable that is `stretch` times as wide.
+
+    With an η for each class, these are orthonormal contrasts, spread over the classes.
+    """
     import pymc as pm
 
     if "contrasts" not in data:
-        return pm.Normal(name, dims=dims)
-    return (pm.Normal(name, dims=(*dims, "contrast"))[..., None] * data["contrasts"]).sum(axis=-2)
+        return pm.Normal(name, sigma=stretch, dims=dims) / stretch
+    stretch = stretch[..., None] if np.ndim(stretch) else stretch
+    contrasts = pm.Normal(name, sigma=stretch, dims=(*dims, "contrast")) / stretch
+    return (contrasts[..., None] * data["contrasts"]).sum(axis=-2)
 
 
 def spiked_half_t(name: str, nu: Any, scale: Any, spike: Any, dims: tuple[str, ...] = ()) -> Any:

@@ -84,7 +84,7 @@ def test_folds_share_one_compiled_model_and_the_report_names_the_parts(
     result = bdr.cross_validate(own, X, y, covariates=clinical, cv=3)
     assert result.metrics.loc["r2", "estimate"] > 0.8
     assert not compiled
-    own.report(tmp_path / "report.html")
+    own.report(tmp_path / "report.html", validation=result)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert [name for name in ("Curve", "Positive", "Logistic") if name not in page] == []
 

@@ -12,7 +12,7 @@ import numpy as np
 from arro3.core import list_flatten
 
 from bayesdr._util.arrays import Array
-from bayesdr.glm.nuts import MOST_LOW_RANK, STATS, Settings
+from bayesdr.glm.nuts import STATS, Settings
 
 USED = (
     *("PyNutsSettings.LowRank", "PyNutsSettings.Diag", "PyMcModel", "LogpFunc", "ExpandFunc"),
@@ -56,16 +56,15 @@ def run_nuts(
     `density` and `expand` are addresses of compiled functions. Ctrl-C stops the chains and raises.
     """
     lib = _nutpie()
-    adaptation = lib.PyNutsSettings.LowRank if n_free <= MOST_LOW_RANK else lib.PyNutsSettings.Diag
-    options = adaptation(settings.sampler_seed)
-    options.update(
-        {
-            "num_draws": settings.draws,
-            "num_chains": settings.chains,
-            "num_tune": settings.tune,
-            "target_accept": settings.target_accept,
-        }
-    )
+    kind, tuning = settings.adaptation(n_free)
+    make = lib.PyNutsSettings.LowRank if kind == "low_rank" else lib.PyNutsSettings.Diag
+    options = make(settings.sampler_seed)
+    lengths = {
+        "num_draws": settings.draws,
+        "num_chains": settings.chains,
+        "num_tune": settings.tune,
+    }
+    options.update(lengths | tuning)
     sizes: dict[str, int] = {}
     model = lib.PyMcModel(
         lib.LogpFunc(density, table.ctypes.data, table),

@@ -63,6 +63,7 @@ class RandomIntercept(Component):
         inside = self._labels(inputs).to_numpy(dtype=object, na_value=None)[:, None] == self.levels
         return {
             f"in_{self.name}": (("obs", self.dim), inside),
+            f"{self.name}_size": ((self.dim,), inside.sum(axis=0)),
             f"{self.name}_scale": ((), self.scale),
         }
 
@@ -72,7 +73,11 @@ class RandomIntercept(Component):
         name = self.name
         spread = partial(pm.HalfNormal, sigma=data[f"{name}_scale"])
         spread = in_units(f"{name}_sd", spread, data["unit"])
-        effect = spread * standard_normals(f"{name}_effect_raw", (self.dim,), data)
+        # NUTS needs coordinates whose posterior width does not depend on s: effect / s where a
+        # level's n samples say little, and the effect itself where they say much. With each sample
+        # bringing information of about a half, effect / s · √(1 + n·s²/2) is both.
+        stretch = pm.math.sqrt(1 + data[f"{name}_size"] * (spread / data["unit"]) ** 2 / 2)
+        effect = spread * standard_normals(f"{name}_effect_raw", (self.dim,), data, stretch)
         return weighted_sum(data[f"in_{name}"], recorded(f"{name}_effect", effect, (self.dim,)))
 
     def evaluate(self, draws: Values, data: Mapping[str, Array]) -> Array:
