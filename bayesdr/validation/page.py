@@ -95,10 +95,9 @@ def _discrimination(result: ScoredCohort) -> Card:
         return Card(
             question, "Not defined", "This cohort's responses do not differ enough to tell."
         )
+    ends = f"The {percent(result.prob)} interval is {row['lower']:z.2f} to {row['upper']:z.2f}."
     answer = f"{result.titles[name]} {row['estimate']:.2f}"
-    return Card(
-        question, answer, f"With its {percent(result.prob)} interval: {stated(row)}. {sentence}"
-    )
+    return Card(question, answer, f"{ends} {sentence}")
 
 
 def _calibration(result: ScoredCohort) -> Card:
