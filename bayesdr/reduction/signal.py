@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from bayesdr._util.arrays import BLOCK_CELLS, Array, squares
-from bayesdr._util.linalg import ColumnSpace, divide_or_zero, unit_length
+from bayesdr._util.linalg import ColumnSpace, divide_or_zero, regress_out, unit_length
 from bayesdr._util.tasks import run_tasks
 from bayesdr.reduction.classical.svd import SVD
 from bayesdr.reduction.scaled_genes import ScaledGenes
@@ -75,7 +75,7 @@ def signal_test(
     """
     if n_permutations < 1:
         raise ValueError(f"n_permutations must be at least 1, not {n_permutations}.")
-    y = _normal_scores(ColumnSpace(target.design).residuals(response_columns(target)))
+    y = _normal_scores(regress_out(response_columns(target), target.design)[0])
     orders = _distinct_orders(y, target, n_permutations, np.random.default_rng([seed, 3]))
     scorers = [_Scorer(ScaledGenes(X, target.covariates, blocks), target, blocks)]
     if degree == 2:

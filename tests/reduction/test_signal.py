@@ -108,3 +108,9 @@ def test_whitening_matches_the_explicit_inverse(n_genes):
     R = np.linalg.inv(Z @ Z.T / (0.1 * np.square(Z).sum() / 20) + np.eye(20))
     np.testing.assert_allclose(genes.unexplained(y), R @ y, atol=1e-10)
     np.testing.assert_allclose(genes.whitened_sd**2, np.diag(Z.T @ R @ Z) / 20)
+
+
+def test_a_response_that_the_covariates_explain_has_no_signal():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=20)
+    assert pvalue(rng.normal(size=(20, 30)), as_target(3 * age + 1, covariates=age)) == 1
