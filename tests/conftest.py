@@ -1,9 +1,13 @@
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bayesdr as bdr
+
+# The suite runs on all cores itself, so a test keeps to one unless it asks for more.
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -26,7 +26,7 @@ def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[P
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder; give the name of a file.")
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    with _unwinding():
+    with unwinding():
         try:
             partial.touch(0o600 if private else 0o666)
             yield partial
@@ -51,7 +51,7 @@ def replacing_set(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     `folder` is left as it was.
     """
     new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
-    with _unwinding():
+    with unwinding():
         folder.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder))
         try:
@@ -71,7 +71,7 @@ def replacing_set(folder: Path, names: Iterable[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def _unwinding() -> Iterator[None]:
+def unwinding() -> Iterator[None]:
     """A signal that would end the process on the spot ends it through `finally` blocks instead."""
 
     def leave(number: int, frame: Any) -> None:

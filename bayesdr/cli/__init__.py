@@ -7,7 +7,7 @@ import click
 from bayesdr import __version__
 from bayesdr.cli import options as o
 from bayesdr.cli import reading_options
-from bayesdr.cli.console import Command
+from bayesdr.cli.console import Command, imported
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -28,9 +28,7 @@ def main() -> None:
 @o.output
 def demo(**given: Any) -> None:
     """Analyse the bundled leukemia study, and write its report."""
-    import bayesdr.cli.fitting as fitting
-
-    fitting.demo(**given)
+    _analyse("demo", given)
 
 
 @main.command(cls=Command)
@@ -61,9 +59,7 @@ def fit(**given: Any) -> None:
       bayesdr fit matrix.tsv --samples clinical.csv --response status --out results/
       bayesdr fit mrna=a.tsv protein=b.tsv --samples clinical.csv --response status --out results/
     """
-    import bayesdr.cli.fitting as fitting
-
-    fitting.fit(**given)
+    _analyse("fit", given)
 
 
 @main.command(cls=Command)
@@ -92,9 +88,7 @@ def predict(**given: Any) -> None:
     \b
       bayesdr predict results/model.nc new.tsv --out predictions.csv
     """
-    import bayesdr.cli.predicting as predicting
-
-    predicting.predict(**given)
+    imported("bayesdr.cli.predicting").predict(**given)
 
 
 @main.command(cls=Command)
@@ -117,9 +111,7 @@ def adapt(**given: Any) -> None:
     \b
       bayesdr adapt results/ their_samples.tsv --out their_model.nc
     """
-    import bayesdr.cli.cohort as cohort
-
-    cohort.adapt(**given)
+    imported("bayesdr.cli.cohort").adapt(**given)
 
 
 @main.command(cls=Command)
@@ -143,9 +135,7 @@ def validate(**given: Any) -> None:
     \b
       bayesdr validate results/ their_samples.tsv --samples their_sheet.csv --out validation/
     """
-    import bayesdr.cli.cohort as cohort
-
-    cohort.validate(**given)
+    imported("bayesdr.cli.cohort").validate(**given)
 
 
 @main.command(cls=Command)
@@ -170,9 +160,7 @@ def compare(**given: Any) -> None:
     \b
       bayesdr compare matrix.tsv --samples clinical.csv --response status --model models/*.toml
     """
-    import bayesdr.cli.comparing as comparing
-
-    comparing.compare(**given)
+    imported("bayesdr.cli.comparing").compare(**given)
 
 
 @main.command(cls=Command)
@@ -187,9 +175,7 @@ def report(**given: Any) -> None:
 
     MODEL is the model.nc that `bayesdr fit` wrote, or its folder.
     """
-    import bayesdr.cli.fitting as fitting
-
-    fitting.report(**given)
+    _analyse("report", given)
 
 
 @main.command(cls=Command)
@@ -203,6 +189,11 @@ def equation(**given: Any) -> None:
     \b
       bayesdr equation results/panel.nc --out equation.xlsx
     """
-    import bayesdr.cli.cohort as cohort
+    imported("bayesdr.cli.cohort").equation(**given)
 
-    cohort.equation(**given)
+
+def _analyse(command: str, given: dict[str, Any]) -> None:
+    """Run a command that cross-validates: in a second process, unless --jobs says otherwise."""
+    wanted = given.get("jobs") is None and not given.get("model_only")
+    with imported("bayesdr.cli.second_process").second_process(wanted) as start:
+        getattr(imported("bayesdr.cli.fitting"), command)(start, **given)

@@ -1,5 +1,6 @@
 """How a command talks: results on stdout; progress, warnings and errors on stderr."""
 
+import gc
 import json
 import math
 import os
@@ -7,6 +8,7 @@ import re
 import sys
 import warnings
 from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,18 @@ class Command(click.Command):
             raise click.ClickException(_line(_explained(error))) from error
         finally:
             on_command_line.reset(token)
+
+
+def imported(module: str) -> Any:
+    """A command's module. Imports make many objects and no garbage, so none is looked for."""
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            import_module(module)
+        finally:
+            gc.freeze()
+            gc.enable()
+    return sys.modules[module]
 
 
 def _explained(error: Exception) -> str:

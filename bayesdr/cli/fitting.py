@@ -1,7 +1,9 @@
 """`bayesdr fit`, `demo` and `report`: from a model to its files."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from bayesdr.cli import files
 from bayesdr.cli.console import print_json, say
 from bayesdr.cli.matrices import read_inputs, settled
 from bayesdr.cli.reading import read_gene_notes
+from bayesdr.cli.second_process import Start
 from bayesdr.cli.study import check_roles, configured, read_study
 from bayesdr.data import datasets
 from bayesdr.estimators.base import BayesDR
@@ -21,7 +24,7 @@ from bayesdr.evaluation import CrossValidation, Spec
 from bayesdr.genes import read_gene_sets
 from bayesdr.report import description
 from bayesdr.report.findings import Findings
-from bayesdr.report.page import cross_validated
+from bayesdr.report.page import cross_validation
 from bayesdr.report.responses import describing_columns
 from bayesdr.report.tables import export_table
 from bayesdr.saving.file import load
@@ -39,7 +42,8 @@ class Analysis:
     given: dict[str, Any]
     annotation: pd.DataFrame | None = None
     sets: dict[str, list[str]] | None = None
-    result: CrossValidation | None = None
+    #: Waits for the cross-validation, if one was started.
+    result: Callable[[], CrossValidation] | None = None
     signature: Any = None
     set_scores: pd.DataFrame | None = None
 
@@ -51,15 +55,15 @@ class Analysis:
         described = table[columns] if table is not None and columns else None
         return {"prob": self.given["prob"], "fdr": self.given["fdr"], "annotation": described}
 
-    def run(self) -> None:
+    def run(self, start: Start) -> None:
         model, given = self.model, self.given
+        say("Cross-validating.")
+        self.result = cache(start(cross_validation(model, given["folds"], given["prob"])))
         if self.sets and model.uses_genes:
             self.set_scores = model.set_scores(
                 self.sets, self.annotation, given["prob"], given["fdr"]
             )
             say(self.set_scores.attrs["matched"])
-        say("Cross-validating.")
-        self.result = cross_validated(model, given["folds"], given["prob"])
         if given["signature"] and model.uses_genes:
             say("Looking for the smallest panel of genes.")
             self.signature = model.signature(cv=given["folds"])
@@ -70,10 +74,10 @@ class Analysis:
         self.model.report(path, **parts, **self.shown)
 
     def findings(self) -> list[Findings]:
-        return Findings.each(self.model, self.result, **self.shown)
+        return Findings.each(self.model, self.result and self.result(), **self.shown)
 
 
-def demo(out: Path | None, overwrite: bool, as_json: bool) -> None:
+def demo(start: Start, out: Path | None, overwrite: bool, as_json: bool) -> None:
     if out is None:
         numbered = (Path(f"{DEMO_FOLDER}-{number}") for number in itertools.count(2))
         folders = itertools.chain([Path(DEMO_FOLDER)], numbered)
@@ -86,11 +90,13 @@ def demo(out: Path | None, overwrite: bool, as_json: bool) -> None:
     )
     say("Can the genes tell acute lymphoblastic (ALL) from acute myeloid (AML) leukemia?")
     model = _fitted(ESTIMATORS["classes"](), X, y)
-    _finish(Analysis(model, DEMO | {"as_json": as_json}, datasets.leukemia_annotation()), out, {})
+    _finish(
+        start, Analysis(model, DEMO | {"as_json": as_json}, datasets.leukemia_annotation()), out, {}
+    )
     say("For your own data, see bayesdr fit --help.")
 
 
-def fit(out: Path, **given: Any) -> None:
+def fit(start: Start, out: Path, **given: Any) -> None:
     given = settled(given)
     check_roles(given)
     if len(given["models"]) > 1:
@@ -108,10 +114,10 @@ def fit(out: Path, **given: Any) -> None:
     estimator = ESTIMATORS[kind]() if spec is None else spec.estimator(kind)
     model = _fitted(configured(estimator, given), data, None)
     model.sheet_options_ = {key: given[key] for key in ("time", "event", "leave_out") if given[key]}
-    _finish(Analysis(model, given, annotation, sets), out, {"samples": inputs.matching()})
+    _finish(start, Analysis(model, given, annotation, sets), out, {"samples": inputs.matching()})
 
 
-def report(model: Path, out: Path | None, **given: Any) -> None:
+def report(start: Start, model: Path, out: Path | None, **given: Any) -> None:
     source = files.model_file(model)
     out = out or source.with_name(files.REPORT)
     files.check_ending(out, (".html", ".htm"), "--out")
@@ -123,7 +129,7 @@ def report(model: Path, out: Path | None, **given: Any) -> None:
     if given["annotation"]:
         genes = analysis.model.encoding_.preparation.names
         analysis.annotation = read_gene_notes(given["annotation"], genes)
-    analysis.run()
+    analysis.run(start)
     analysis.write_report(files.in_new_folder(out))
     say(f"Wrote {out}.")
     if given["as_json"]:
@@ -139,13 +145,13 @@ def _fitted(model: BayesDR, X: Any, y: Any) -> BayesDR:
     return model.fit(X, y)
 
 
-def _finish(analysis: Analysis, out: Path, document: dict[str, Any]) -> None:
+def _finish(start: Start, analysis: Analysis, out: Path, document: dict[str, Any]) -> None:
     """Write the results as one set, and print them."""
     model, given = analysis.model, analysis.given
     for line in description.study(model):
         say(line)
     if not given.get("model_only"):
-        analysis.run()
+        analysis.run(start)
     with replacing_set(out, files.RESULTS) as draft:
         _write(analysis, draft)
         names = [name for name in files.RESULTS if (draft / name).exists()]
@@ -153,8 +159,8 @@ def _finish(analysis: Analysis, out: Path, document: dict[str, Any]) -> None:
         written = {Path(name).stem: out / name for name in names}
         print_json(_document(analysis) | document | {"files": written})
     elif analysis.result is not None:
-        click.echo(f"\n{model.summary(validation=analysis.result, **analysis.shown)}\n")
-    for note in [] if analysis.result is None else analysis.result.notes:
+        click.echo(f"\n{model.summary(validation=analysis.result(), **analysis.shown)}\n")
+    for note in [] if analysis.result is None else analysis.result().notes:
         say(f"Warning: {note}")
     say(f"Wrote {', '.join(names)} in {out}.")
     if files.REPORT in names:
@@ -175,17 +181,17 @@ def _write(analysis: Analysis, folder: Path) -> None:
         )
     if analysis.set_scores is not None:
         export_table(analysis.set_scores, folder / files.SETS)
-    export_table(analysis.result.predictions.drop(columns="repeat"), folder / files.PREDICTIONS)
     if panel is not None and panel.size:
         panel.model.sheet_options_ = model.sheet_options_
         panel.model.save(folder / files.PANEL, samples=not given["prediction_only"])
         export_table(panel.model.equation().table, folder / files.EQUATION)
     analysis.write_report(folder / files.REPORT)
+    export_table(analysis.result().predictions.drop(columns="repeat"), folder / files.PREDICTIONS)
 
 
 def _document(analysis: Analysis) -> dict[str, Any]:
     """The findings for --json."""
-    model, result, responses = analysis.model, analysis.result, {}
+    model, result, responses = analysis.model, analysis.result and analysis.result(), {}
     for found in analysis.findings():
         responses[found.response] = {
             "signal": found.has_signal,

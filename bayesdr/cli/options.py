@@ -197,7 +197,11 @@ folds = option(
     help="Folds of the cross-validation; cohorts leaves out each cohort in turn.",
 )
 jobs = option(
-    "--jobs", type=int, metavar="N", section=MODEL, help="Worker processes; -1 for one per core."
+    "--jobs",
+    type=int,
+    metavar="N",
+    section=MODEL,
+    help="Worker processes; -1 for one per core; 1 for no second process.",
 )
 settings = together(
     _count("--draws", 10, "Posterior draws in each chain; by default 1000."),

@@ -14,7 +14,10 @@ def is_default(index: pd.Index) -> bool:
 
 def id_keys(ids: pd.Index, other: pd.Index) -> pd.Index:
     """Ids as text to match on. Beside ids that were read as numbers, '007' and 7.0 are both '7'."""
-    keys = pd.Index([str(name).strip() for name in ids.tolist()], dtype=object)
+    if ids.dtype == "str" and not ids.hasnans:  # the same, but far quicker for many genes
+        keys = ids.str.strip().rename(None)
+    else:
+        keys = pd.Index([str(name).strip() for name in ids.tolist()], dtype="str")
     if ids.dtype.kind in "iuf" or other.dtype.kind in "iuf":
         keys = keys.str.replace(r"^0*(\d+?)(\.0+)?$", r"\1", regex=True)
     return keys

@@ -127,7 +127,11 @@ class Preparation:
         if prepared.wild.any():  # unlike a gap, a wild value is no sign of a low one
             prepared.X[prepared.wild_cells] = self.mean[prepared.wild_cells[1]]
         lacks_most = known < self.usual_known / 2
-        prepared.distance[:] = np.where(lacks_most, np.inf, self.novelty.distance(prepared.X))
+        measured = None
+        if prepared.absent_blocks.any(axis=None):
+            measured = ~prepared.absent_blocks.to_numpy()[:, self.block_codes]
+        distance = self.novelty.distance(prepared.X, measured)
+        prepared.distance[:] = np.where(lacks_most, np.inf, distance)
         return prepared
 
     def wild_note(self, prepared: Prepared, samples: pd.Index) -> list[str]:

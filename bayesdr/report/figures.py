@@ -4,24 +4,23 @@ from typing import Any
 
 from bayesdr._util.text import joined, percent
 from bayesdr.reduction import SVD, Canonical
-from bayesdr.report import plots, quality, validation_figures
+from bayesdr.report import plots, quality
 from bayesdr.report.findings import Findings
 from bayesdr.report.parts import Picture, picture
 
 MOST_PLOTTED_GENES = 40
 
 
-def prediction(found: Findings) -> list[Picture]:
+def each_sample(found: Findings) -> list[Picture]:
     model, prob = found.model, found.prob
-    pictures = validation_figures.pictures(found.result, prob)
-    if "probabilities" in model.encoding_.response.figures and model.settings_.crossfit:
-        caption = (
-            f"The {percent(prob)} interval says how far the probability might move if the study "
-            "were repeated. These are leave-one-out predictions on the cross-fitted terms, so a "
-            "call can differ from the cross-validated one."
-        )
-        pictures.append(picture("Each sample.", caption, plots.probabilities, model, prob=prob))
-    return pictures
+    if "probabilities" not in model.encoding_.response.figures or not model.settings_.crossfit:
+        return []
+    caption = (
+        f"The {percent(prob)} interval says how far the probability might move if the study were "
+        "repeated. These are leave-one-out predictions on the cross-fitted terms, so a call can "
+        "differ from the cross-validated one."
+    )
+    return [picture("Each sample.", caption, plots.probabilities, model, prob=prob)]
 
 
 def _gene_options(found: Findings, top: int) -> dict[str, Any]:

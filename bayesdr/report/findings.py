@@ -16,7 +16,7 @@ from bayesdr.report.responses import gene_descriptions, rows_of
 from bayesdr.report.validation_tables import Table, metrics_table, number, with_interval
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Findings:
     """The findings for one of a model's responses. `validation` is None without the samples."""
 

@@ -1,5 +1,7 @@
 """The report: one HTML page that needs no network and runs no script."""
 
+from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from bayesdr._util.text import clipped, joined, percent, plain, rounded, shorten
 from bayesdr._util.writing import replacing
 from bayesdr.estimators.base import BayesDR
 from bayesdr.evaluation import CrossValidation, cross_validate, loo
-from bayesdr.report import description, figures, quality
+from bayesdr.report import description, figures, quality, validation_figures
 from bayesdr.report.findings import Findings, check_validation, small_probability, with_intervals
 from bayesdr.report.markup import render
 from bayesdr.report.parts import confusion_text, downloads
@@ -35,7 +37,7 @@ def write_report(
     model: BayesDR,
     path: str | PathLike[str],
     *,
-    validation: CrossValidation | None = None,
+    validation: CrossValidation | Callable[[], CrossValidation] | None = None,
     cv: Any = 10,
     top: int = 20,
     prob: float = 0.9,
@@ -49,7 +51,8 @@ def write_report(
 
     Parameters
     ----------
-    validation : what `cross_validate` returned for this model, if it is at hand.
+    validation : what `cross_validate` returned for this model, if it is at hand; or a function
+        that waits for it, which is called once the rest of the page is drawn.
     cv : as in `cross_validate`, which is run when there is no `validation`.
     top : how many genes and sets the tables list. The plots show at most 40.
     prob, fdr, annotation : as in `gene_scores`.
@@ -70,39 +73,45 @@ def write_report(
     check_probability(fdr, "fdr")
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}.")
-    with replacing(path) as partial:
+    with replacing(path) as draft:
         if not isinstance(sets, pd.DataFrame | None):
             sets = model.set_scores(sets, annotation, prob, fdr)
-        validation = cross_validated(model, cv, prob) if validation is None else validation
-        check_validation(model, validation)
-        everything = Findings.each(model, validation, prob=prob, fdr=fdr, annotation=annotation)
+        if isinstance(validation, CrossValidation):
+            check_validation(model, validation)
+        everything = Findings.each(model, None, prob=prob, fdr=fdr, annotation=annotation)
+        parts = [_about_model(found, top, signature, sets) for found in everything]
+        validation = cross_validation(model, cv, prob) if validation is None else validation
+        result = validation() if callable(validation) else validation
+        check_validation(model, result)
+        for part, found in zip(parts, everything, strict=True):
+            found.validation = result
+            part |= _about_performance(found)
         page = render(
             "report.html",
             title=plain(title or _title(model)),
             size=description.size(model),
             version=__version__,
             interval=percent(prob),
-            validation=validation,
+            validation=result,
             study=description.study(model),
             cautions=[plain(line) for line in model.training_data().reading.warnings],
             pipeline=description.pipeline(model),
-            methods=plain(description.methods(model, validation.method, prob, fdr)),
+            methods=plain(description.methods(model, result.method, prob, fdr)),
             adjusted=bool(model.encoding_.covariates),
-            parts=[_part(found, top, signature, sets) for found in everything],
+            parts=parts,
         )
-        partial.write_text(page, encoding="utf-8")
+        draft.write_text(page, encoding="utf-8")
     return Path(path).expanduser()
 
 
-def cross_validated(model: BayesDR, cv: Any, prob: float) -> CrossValidation:
-    """Cross-validate a fitted model's whole pipeline on its own training data."""
+def cross_validation(model: BayesDR, cv: Any, prob: float) -> Callable[[], CrossValidation]:
+    """The call that cross-validates a fitted model's whole pipeline on its own training data."""
     if model.fits_[0].preselected:
-        return loo(model, prob)  # its terms come from folds that chose the genes anew
+        return partial(loo, model, prob)  # its terms come from folds that chose the genes anew
     settings, data = model.settings_, model.training_data()
     seed = settings.random_state if isinstance(settings.random_state, int) else 0
-    return cross_validate(
-        clone(settings), data, data.y, cv, prob=prob, n_jobs=model.n_jobs, random_state=seed
-    )
+    options: dict[str, Any] = {"prob": prob, "n_jobs": model.n_jobs, "random_state": seed}
+    return partial(cross_validate, clone(settings), data, data.y, cv, **options)
 
 
 def _title(model: BayesDR) -> str:
@@ -112,19 +121,27 @@ def _title(model: BayesDR) -> str:
     return f"Predicting {names} from {source if model.uses_genes else 'no genes'}"
 
 
-def _part(found: Findings, top: int, signature: Any, sets: pd.DataFrame | None) -> dict[str, Any]:
-    """Everything that the page says about one response."""
-    parameters, tables = _parameters(found), readable_tables(found.result)
-    if found.blocks is not None:
-        tables.append(blocks_table(found.blocks))
+def _about_performance(found: Findings) -> dict[str, Any]:
+    """What the page says about one response's cross-validation."""
+    tables = readable_tables(found.result)
     return {
-        "found": found,
-        "name": plain(found.response),
         "score": found.model.encoding_.response.score(found.metrics["estimate"]),
         "metrics": found.performance_table,
         "confusion": confusion_text(found.result.confusion),
-        "tables": tables,
-        "prediction_figures": figures.prediction(found),
+        "tables": tables if found.blocks is None else [*tables, blocks_table(found.blocks)],
+        "performance_figures": validation_figures.pictures(found.result, found.prob),
+    }
+
+
+def _about_model(
+    found: Findings, top: int, signature: Any, sets: pd.DataFrame | None
+) -> dict[str, Any]:
+    """All else that it says about that response."""
+    parameters = _parameters(found)
+    return {
+        "found": found,
+        "name": plain(found.response),
+        "sample_figures": figures.each_sample(found),
         "differing": _differing(found, top) if found.n_selected else None,
         "used": _used(found, top, signature) if found.has_signal else None,
         "sets": None if sets is None else _sets(found, sets, top),

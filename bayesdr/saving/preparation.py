@@ -3,7 +3,8 @@
 preparation
     blocks: a list of blocks; one, named "", if X is one matrix.
     mean, sd: of each kept gene after preparation, block after block.
-    novelty: the measure of distance from the training samples.
+    novelty: the measure of distance from the training samples: its genes, their centre and scale,
+        principal axes, the two limits, and optionally an outline.
     usual_known: the share of its values that the median training sample has.
 block
     name, scale: the block's name, and what its numbers were taken for.

@@ -277,3 +277,13 @@ def test_the_kaggle_files_go_from_fit_to_predict(shared, tmp_path):
     assert len(rows) == 34
     # Calling them all ALL gets 14 wrong. The files have only the first 500 genes.
     assert sum(row["prediction"] != row["observed"] for row in rows) <= 7
+
+
+def test_a_second_process_gives_the_same_results(fitted, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
+    words = f"fit {STUDY} --response Status --positive ill --folds 3 --json --out"
+    ours, theirs = (document(done)["responses"] for done in (run(words, "two"), fitted))
+    loss = [found["status"]["metrics"]["log_loss"]["estimate"] for found in (ours, theirs)]
+    assert loss[0] == pytest.approx(loss[1], rel=1e-6)
+    assert "Error: " in run(words, "failed", "--folds", "cohorts").stderr
+    assert not Path("failed").exists()

@@ -119,7 +119,7 @@ def test_without_signal_it_shows_no_genes(noise, unrendered, tmp_path):
 
 def test_a_failure_leaves_the_old_report(binary, validation, tmp_path, monkeypatch):
     (path := tmp_path / "r.html").write_text("old")
-    monkeypatch.setattr(figures, "prediction", lambda found: 1 / 0)
+    monkeypatch.setattr(figures, "fitted", lambda found: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         binary.report(path, validation=validation)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

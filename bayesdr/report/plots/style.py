@@ -119,4 +119,4 @@ def plain_log_axis(ax: Axes) -> None:
     """A logarithmic x axis with ticks at 1, 10, 100, …"""
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.xaxis.set_minor_formatter("")
+    ax.minorticks_off()
