@@ -9,7 +9,7 @@ import pandas as pd
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed, option
 from bayesdr._util.text import counted
-from bayesdr.preparation.cohorts_learning import read_cohort_scales
+from bayesdr.preparation.cohorts_learning import CohortReading, read_cohort_scales
 from bayesdr.responses import Kind, kind_of
 from bayesdr.study import patients
 from bayesdr.study.aligned import Aligned
@@ -17,6 +17,8 @@ from bayesdr.study.columns import with_more
 from bayesdr.study.copies import identical, near_copies
 from bayesdr.study.inside import columns_like, lone_separators
 from bayesdr.study.reading import MOST_NAMED, Finding, Reading, about_samples
+
+AS_THEY_ARE = "The values are used on their own scale, with no log or library size."
 
 
 def noting(data: Aligned, *findings: Finding) -> Aligned:
@@ -108,7 +110,10 @@ def without_broken_samples(data: Aligned, scale: Any) -> Aligned:
 def with_scale(data: Aligned, scale: Any) -> tuple[Reading, dict[int, str]]:
     """The study's reading with its scale read anew, and the rows of the broken samples."""
     found = read_cohort_scales(data.matrix, data.cohorts, scale)
-    reading = data.reading.saying("scale", [Finding("scale", note) for note in found.notes])
+    by_cohort = found.by_cohort.values() if isinstance(found, CohortReading) else [found.scales]
+    is_logged_here = any(each.takes_log for scales in by_cohort for each in scales.values())
+    notes = found.notes if is_logged_here else [AS_THEY_ARE, *found.notes]
+    reading = data.reading.saying("scale", [Finding("scale", note) for note in notes])
     return replace(reading, scale=replace(found, broken={}), scale_setting=scale), found.broken
 
 

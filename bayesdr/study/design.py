@@ -103,7 +103,7 @@ def _without_unadjustable(data: Aligned, dropped: Array, confounders: list[str])
 def _about_groups(data: Aligned, target: Target) -> list[Finding]:
     n_samples, n_groups, weight = len(data.y), data.groups.nunique(), target.weights.sum()
     if n_groups == n_samples:
-        return []
+        return [Finding("groups", "Each sample counts as a different patient or specimen.")]
     text = f"The samples form {n_groups:,} groups, which stay together in every split."
     if n_groups > FEW_GROUPS or weight > LITTLE_WEIGHT * n_samples:
         return [Finding("groups", text)]

@@ -131,3 +131,8 @@ def test_new_samples_may_be_few_and_of_one_class(noise):
         X = noise(n_samples).assign(label=1.0)
         data = align(X, ["a"] * n_samples, kind="classes", training=False)
         assert data.matrix.values.shape == X.shape
+
+
+def test_a_clean_study_says_what_was_assumed(noise):
+    patients, scale = align(noise(30), np.arange(30) % 2).reading.lines
+    assert "different patient" in patients and "own scale" in scale
