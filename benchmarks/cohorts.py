@@ -191,9 +191,11 @@ def main():
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     collections = studies.collections(choices[given.collections])
-    table = pd.DataFrame(row for item in collections.items() for row in pairs(*item))
-    if given.pairs:
-        table.to_csv(given.pairs, sep="\t", index=False)
+    table = pd.DataFrame()
+    for collection, names in collections.items():
+        table = pd.concat([table, pd.DataFrame(pairs(collection, names))])
+        if given.pairs:
+            table.to_csv(given.pairs, sep="\t", index=False)
     report(table)
     with_classes = table.loc[table["task"] == "classes", "test"].unique()
     studies.show("On the training platform", [at_home(name) for name in with_classes])

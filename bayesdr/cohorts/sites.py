@@ -63,7 +63,7 @@ def site_elsewhere(fit: Fit, cohort: Cohort) -> tuple[Site, Array | None]:
     """The site of a cohort that has shifted, and its class mix if y has classes."""
     profile, new = profile_of(fit, cohort.encoding), with_far_covariates(fit, cohort.new)
     projection, notes = site_projection(
-        fit, cohort.encoding.preparation, new.X, new.covariates, profile.factor_weight
+        fit, cohort.encoding.preparation, new.X, new.covariates, profile
     )
     site = replace(_neutral(fit), projection=projection, notes=notes)
     scores = _scores(fit, site, new)

@@ -6,7 +6,8 @@ from bayesdr._util.arrays import Array, product
 from bayesdr._util.linalg import divide_or_zero, unit_length
 from bayesdr._util.text import counted
 from bayesdr.estimators.fit import Fit, reduction_target
-from bayesdr.estimators.profiling import MOST_SAMPLES, shared_factors
+from bayesdr.estimators.profile import Profile
+from bayesdr.estimators.profiling import MOST_SAMPLES, feature_slopes, shared_factors
 from bayesdr.preparation import Preparation
 from bayesdr.preparation.cohorts import AlignedPreparation, soft_spread
 from bayesdr.preparation.steps import spread_evenly
@@ -16,17 +17,23 @@ from bayesdr.reduction.base import Projection
 FEWEST_GENES = 40
 #: A gene travels if its agreement between the cohorts is this share of what chance allows.
 LEAST_AGREEMENT = 0.7
+#: Scores that keep less than the first share of their training variance have not travelled, and
+#: the factors get all the weight that they deserve. Above the second they get what is harmless.
+KEPT_VARIANCE = (0.5, 0.9)
 
 
 def site_projection(
-    fit: Fit, preparation: AlignedPreparation, X: Array, covariates: Array, factor_weight: float
+    fit: Fit, preparation: AlignedPreparation, X: Array, covariates: Array, profile: Profile
 ) -> tuple[Projection, list[str]]:
     """The reduction's columns for the cohort, whose aligned genes are X, centred in that cohort."""
     measured, notes = preparation.platforms[0].measured, []
     spread = soft_spread(preparation.sd, preparation.block_codes)
     Z = _standardised(X, preparation.mean, spread)
     directions = fit.reduction.directions_ * measured[:, None]
-    relevance = fit.relevance()
+    relevance, mix = fit.relevance(), fit.mix(fit.posterior.flat("gamma").mean(axis=0))
+    variance = (Z @ (directions @ mix * spread[:, None])).var(axis=0).sum()
+    kept = divide_or_zero(variance, profile.variance_along(feature_slopes(fit)[0]))
+    factor_weight = float(np.interp(kept, KEPT_VARIANCE, profile.factor_weights))
     lacking = ~measured & (spread > 0)
     if lacking.any():
         notes.append(
@@ -47,7 +54,6 @@ def site_projection(
                 "whose correlations with other genes differ between the cohorts."
             )
     if factor_weight > 0 and measured.sum() >= FEWEST_GENES:
-        mix = fit.mix(fit.posterior.flat("gamma").mean(axis=0))
         weights = toward_factors(directions * spread[:, None], Z, factor_weight, mix)
         directions = divide_or_zero(weights, spread[:, None])
         notes.append("The genes' weights were drawn toward patterns that this cohort shares.")

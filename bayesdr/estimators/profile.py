@@ -53,7 +53,8 @@ class Profile:
     covariance : of the features within a class.
     class_spreads : how widely each class's η scatters, relative to that covariance.
     covariate_limits : 2 × covariates; the lowest and highest values that are not far out.
-    factor_weight : from 0 to 1, how fully the genes' shared factors carried the signal.
+    factor_weights : from 0 to 1, how fully the genes' shared factors carried the signal; and how
+        far the genes' weights could be drawn toward them at no cost in training.
     block_covariance : of the omics blocks' cross-fitted parts of η; None without blocks.
     one_class_cohorts : the training cohorts in which y did not vary.
     """
@@ -64,7 +65,7 @@ class Profile:
     covariance: Array
     class_spreads: Array
     covariate_limits: Array
-    factor_weight: float
+    factor_weights: Array
     genes: GeneProfile
     block_covariance: Array | None
     one_class_cohorts: list[str]

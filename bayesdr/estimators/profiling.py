@@ -26,6 +26,8 @@ FACTOR_GAIN = 4.0
 #: The factors get no weight if they alone correlate with y less than the first share of what the
 #: model does, and full weight above the second.
 FACTOR_SHARES = (0.7, 0.95)
+#: A weight is harmless if the scores keep this share of their correlation with y.
+HARMLESS = 0.995
 #: What is assumed of the training samples of a model that has neither them nor a profile.
 ASSUMED_SAMPLES, ASSUMED_DIMENSIONS, ASSUMED_CORRELATION, ASSUMED_LIMIT = 50, 10.0, 0.8, 6.0
 
@@ -101,7 +103,7 @@ def _measured(fit: Fit, encoding: Encoding) -> Profile:
         len(target),
         *mixture,
         limits,
-        _factor_weight(X / spread, features[rows] @ gene_slopes, target.take(rows)),
+        _factor_weights(X / spread, features[rows] @ gene_slopes, target.take(rows)),
         _gene_profile(X / novelty.scale, target.take(rows)),
         _block_covariance(fit, preparation),
         [] if names is None else [str(name) for name in names[firsts]],
@@ -130,16 +132,26 @@ def _mixture(
     return shares, means, covariance, np.sqrt(variances)
 
 
-def _factor_weight(Z: Array, scores: Array, target: Target) -> float:
-    """How well the cross-fitted scores predict y by their part in the factors alone."""
+def _factor_weights(Z: Array, scores: Array, target: Target) -> Array:
+    """The weight that the factors deserve at most, and the most that costs nothing in training."""
     y = (target.unordered() if scores.shape[1] > 1 else target).columns
     y, scores = _within_cohorts(y, target), _within_cohorts(scores, target)
     components, _, gains = shared_factors(Z - Z.mean(axis=0))
     smoothed = components * gains @ (components.T @ scores)
     if not smoothed.any():
-        return 0.0
-    whole, part = (np.vdot(each, y) / np.linalg.norm(each) for each in (scores, smoothed))
-    return float(np.interp(part / max(whole, 0.01 * np.linalg.norm(y)), FACTOR_SHARES, (0, 1)))
+        return np.zeros(2)
+
+    def correlation(values: Array) -> float:
+        return float(np.vdot(values, y) / np.linalg.norm(values) / np.linalg.norm(y))
+
+    whole = correlation(scores)
+    most = np.interp(correlation(smoothed) / max(whole, 0.01), FACTOR_SHARES, (0, 1))
+    harmless = [
+        weight
+        for weight in (0.25, 0.5, 1)
+        if correlation(scores + weight * smoothed) >= HARMLESS * whole
+    ]
+    return np.array([most, min(most, max(harmless, default=0))])
 
 
 def _gene_profile(Z: Array, target: Target) -> GeneProfile:
@@ -202,5 +214,5 @@ def _assumed(fit: Fit, encoding: Encoding) -> Profile:
     limits = np.outer([-ASSUMED_LIMIT, ASSUMED_LIMIT], np.ones(n_covariates))
     shares = getattr(encoding.response, "shares", shares)
     return Profile(
-        ASSUMED_SAMPLES, shares, means, covariance, spreads, limits, 0.0, genes, None, []
+        ASSUMED_SAMPLES, shares, means, covariance, spreads, limits, np.zeros(2), genes, None, []
     )

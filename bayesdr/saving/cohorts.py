@@ -12,7 +12,7 @@ profile (the training samples as a whole; features are the cross-fitted terms, t
     n_samples; class_shares; feature_means, by class; feature_covariance, within classes.
     class_spreads: each class's scatter of the linear predictor, relative to that covariance.
     covariate_limits: the lowest and the highest encoded values that are not far out.
-    factor_weight: from 0 to 1, how fully the genes' shared factors carried the signal.
+    factor_weights: the most weight, and the most harmless weight, for the genes' shared factors.
     gene_slopes, gene_variance: of the novelty's genes in y and the covariates, and around that.
     reach: the furthest sample along those slopes. dimensions: the residuals' effective number.
     block_covariance: of the blocks' parts of the linear predictor, if there are blocks.
@@ -79,7 +79,7 @@ def write_profile(profile: Profile | None) -> Saved | None:
         "feature_covariance": profile.covariance,
         "class_spreads": profile.class_spreads,
         "covariate_limits": profile.covariate_limits,
-        "factor_weight": profile.factor_weight,
+        "factor_weights": profile.factor_weights,
         "gene_slopes": profile.genes.slopes,
         "reach": profile.genes.reach,
         "gene_variance": profile.genes.variance,
@@ -99,7 +99,7 @@ def read_profile(saved: Saved | None) -> Profile | None:
         saved["feature_covariance"],
         saved["class_spreads"],
         saved["covariate_limits"],
-        float(saved["factor_weight"]),
+        saved["factor_weights"],
         GeneProfile(
             saved["gene_slopes"],
             float(saved["reach"]),

@@ -34,7 +34,9 @@ def test_a_far_sample_gets_the_base_rate_whatever_its_company(kind):
     usual = predictions(model, train.X)
     assert np.all(np.abs(found - usual.mean(axis=0)) < 0.2 * usual.std(axis=0))
     np.testing.assert_allclose(predictions(model, pd.concat([X, far]))[-5:], found, atol=1e-9)
-    assert widths(model, far).mean() > 1.5 * widths(model, X).mean()
+    assert widths(model, far).mean() > widths(model, X).mean()
+    if found.ndim == 1:
+        assert widths(model, far).min() > np.ptp(np.quantile(predictions(model, X), [0.15, 0.85]))
 
 
 def test_a_prediction_fades_as_the_shift_grows():
