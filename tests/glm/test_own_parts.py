@@ -79,11 +79,17 @@ def test_folds_share_one_compiled_model_and_the_report_names_the_parts(
     own, study, monkeypatch, tmp_path
 ):
     compiled, compile = [], public.Compiled
-    monkeypatch.setattr(public, "Compiled", lambda *model: compiled.append(1) or compile(*model))
+
+    def recording(model, structure):
+        compiled.append(model)
+        return compile(model, structure)
+
+    monkeypatch.setattr(public, "Compiled", recording)
     X, y, clinical = (part[:100] for part in study)
     result = bdr.cross_validate(own, X, y, covariates=clinical, cv=3)
     assert result.metrics.loc["r2", "estimate"] > 0.8
-    assert not compiled
+    # Only the baseline without genes is new, and it too is compiled once for all folds.
+    assert ["gamma" in model for model in compiled] in ([], [False])
     own.report(tmp_path / "report.html", validation=result)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert [name for name in ("Curve", "Positive", "Logistic") if name not in page] == []
@@ -155,6 +161,7 @@ def test_priors_on_the_intercept_and_covariates(make_glm, family):
         make_glm(family, components=[Intercept(priors.Horseshoe())]).sample()
 
 
+@pytest.mark.filterwarnings("ignore::bayesdr.DataWarning")
 @pytest.mark.parametrize("column", ["group", "class", "site/ward"])
 def test_a_random_intercept_takes_any_column_and_is_less_sure_of_a_new_level(study, column):
     X, y, _ = study
