@@ -5,9 +5,9 @@ each block's steps from the training samples.
 """
 
 from bayesdr.preparation.inputs import DataWarning, Matrix, as_matrix
+from bayesdr.preparation.preparation import Preparation
 from bayesdr.preparation.prepared import Prepared
 from bayesdr.preparation.scales import SCALES, Scale, ScaleReading, chosen_scale, read_scale
-from bayesdr.preparation.whole import Preparation
 
 __all__ = [
     "SCALES",

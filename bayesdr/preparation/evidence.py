@@ -150,6 +150,8 @@ def missing_code(seen: Array) -> float | None:
             continue
         if code == 0 and (seen == 0).any(axis=0).sum() <= MOST_TIED_SLIPS:
             continue  # a few genes that are switched off
+        if (seen == code).any(axis=0).sum() == 1 and set(f"{abs(code):.0f}") != {"9"}:
+            continue  # one gene's own value, unless it is as plain a code as −999
         low, high = others.min(), others.max()
         if not ((others > low) & (others < high)).any():
             continue

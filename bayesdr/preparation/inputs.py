@@ -80,7 +80,7 @@ def as_matrix(X: Any) -> Matrix:
     """
     if isinstance(X, Matrix):
         return X
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not issparse(X):  # SciPy's dok arrays are dicts
         return _joined(X)
     if isinstance(getattr(X, "mod", None), Mapping):
         return _from_mudata(X)

@@ -38,7 +38,7 @@ def test_scikit_learn_contract(estimator, check):
 
 
 def test_fit_transform_has_not_seen_y():
-    noise = bdr.datasets.simulate(60, 2000, effect_size=0)
+    noise = bdr.datasets.simulate(200, 2000, effect_size=0)
     y = noise.y.mask(noise.y.index == "s0004")
     model = BayesDRClassifier(**QUICK)
     with pytest.warns(bdr.DataWarning, match="s0004"):
@@ -147,7 +147,7 @@ def test_positive_names_the_event(binary):
 def test_an_exact_tie_goes_to_the_first_class(binary):
     model, _, _, new = binary
     assert model.predict(new[:1], threshold=model.predict_proba(new[:1])[0, 1] + 1e-12) == "healthy"
-    assert_array_equal(model._calls(np.full((2, 2), 0.5), None), [0, 0])
+    assert_array_equal(model.encoding_.response.calls(np.full((2, 2), 0.5)), [0, 0])
 
 
 def test_units_change_no_conclusion(binary):
