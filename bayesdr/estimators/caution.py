@@ -37,47 +37,69 @@ class Doubt:
 
 
 def with_blocks_made_up(fit: Fit, new: NewSamples) -> tuple[NewSamples, Array]:
-    """The samples with their blocks scaled to stand in for absent ones, and the share explained.
-
-    With C the covariance of the blocks' parts of g, and P the blocks that a sample has, the
-    regression of the absent parts' sum on the present parts is C[P, P]⁻¹·C[P, not P]·1.
-    """
+    """The samples with their blocks scaled to stand in for absent ones, and the share explained."""
     explained = np.ones(len(new.X))
     if new.encoding is None or not new.absent_blocks.any():
         return new, explained
-    covariance = profile_of(fit, new.encoding).block_covariance
-    if covariance is None or not covariance.any():
+    profile = profile_of(fit, new.encoding)
+    if profile.block_covariance is None or not profile.block_covariance.any():
         return new, explained
     preparation, X = new.encoding.preparation, np.array(new.X)
+    covariance = profile.block_covariance / profile.block_covariance.sum()
     for absent in np.unique(new.absent_blocks[new.absent_blocks.any(axis=1)], axis=0):
-        rows, present = (new.absent_blocks == absent).all(axis=1), ~absent
-        known = covariance[np.ix_(present, present)]
-        ridge = BLOCK_RIDGE * covariance.sum() * np.eye(present.sum())
-        weights = 1.0 * present
-        shared = covariance[np.ix_(present, absent)].sum(axis=1)
-        weights[present] += np.linalg.solve(known + ridge, shared)
+        rows = (new.absent_blocks == absent).all(axis=1)
+        weights, explained[rows] = _block_weights(covariance, profile.block_signal, ~absent)
         X[rows] = preparation.mean + (X[rows] - preparation.mean) * weights[preparation.block_codes]
-        explained[rows] = 1 - (1 - weights) @ covariance @ (1 - weights) / covariance.sum()
     return replace(new, X=X), np.clip(explained, 0, 1)
+
+
+def _block_weights(covariance: Array, signal: Array | None, present: Array) -> tuple[Array, float]:
+    """What to multiply each block's part of g by, and the share of g that they then explain.
+
+    C is the parts' covariance, scaled to sum to 1, and P the blocks that are present. The weights
+    are C[P, P]⁻¹·s[P], and explain s·weights. For classes s is the `signal`, and this is a linear
+    discriminant. Otherwise s is each part's covariance with g, and it is the regression of g.
+    """
+    shares = covariance.sum(axis=1) if signal is None else signal
+    known = covariance[np.ix_(present, present)]
+    weights = np.zeros(len(present))
+    ridge = BLOCK_RIDGE * np.eye(len(known))  # toward the weights of 1 that the blocks had
+    weights[present] = np.linalg.solve(known + ridge, shares[present] + BLOCK_RIDGE)
+    weights = np.maximum(weights, 0)
+    weights /= max(shares @ weights, 1)
+    return weights, float(shares @ weights)
 
 
 def held_back(
     fit: Fit, new: NewSamples, inputs: Inputs, explained: Array
-) -> tuple[Inputs, Doubt | None]:
-    """The inputs with terms shrunk by each sample's trust, and what is unknown."""
+) -> tuple[Inputs, Doubt | None, Doubt | None]:
+    """The inputs with terms shrunk by each sample's trust, and two doubts.
+
+    The first is to be averaged over. The second only widens intervals: a discriminant on fewer
+    blocks gives the probability that is averaged over the absent ones already.
+    """
     if new.encoding is None or not (new.unusual.any() or (explained < 1).any()):
-        return inputs, None
+        return inputs, None, None
     profile, slopes = profile_of(fit, new.encoding), feature_slopes(fit)[0]
     variance, n_terms = profile.variance_along(slopes), fit.terms.centre.size
-    deviations = features_of(inputs) - profile.mean
-    trust = np.ones(len(inputs))
+    terms, mean = features_of(inputs)[:, :n_terms], profile.mean[:n_terms]
+
+    def doubt(about_terms: Array, about_covariates: Array) -> Doubt:
+        return Doubt(np.hstack([np.outer(about_terms, np.ones(n_terms)), about_covariates]))
+
+    widening = None
+    if profile.block_signal is not None:
+        # Terms are zero midway between the classes, which is where weaker evidence is centred.
+        terms = terms - np.outer(1 - explained, mean)
+        widening, explained = doubt(1 - explained, 0 * new.far), np.ones(len(terms))
+    trust = np.ones(len(terms))
     if variance > 0:
-        size = np.square(deviations @ slopes).sum(axis=1) / (PLAUSIBLE_SQUARE * variance)
+        size = np.square((terms - mean) @ slopes[:n_terms]).sum(axis=1) / variance
         excess = np.maximum(np.square(new.distance) - 1, 0)
-        trust = 1 / (1 + ERROR_PER_DISTANCE * excess * np.maximum(size, 1))
+        trust = 1 / (1 + ERROR_PER_DISTANCE * excess * np.maximum(size / PLAUSIBLE_SQUARE, 1))
         # A wild value was replaced by its gene's mean, and so that gene's part is unknown.
         parts = np.square(fit.coefficients() * fit.sd[:, None]).sum(axis=1)
         explained = explained * np.maximum(1 - new.wild_cells @ parts / variance, 0)
-    pull = ((1 - trust)[:, None] * deviations[:, :n_terms]).reshape(inputs.terms.shape)
-    unknown = np.hstack([np.outer(1 - trust * explained, np.ones(n_terms)), new.far])
-    return replace(inputs, terms=inputs.terms - pull), Doubt(unknown)
+    terms = terms - (1 - trust)[:, None] * (terms - mean)
+    inputs = replace(inputs, terms=terms.reshape(inputs.terms.shape))
+    return inputs, doubt(1 - trust * explained, new.far), widening

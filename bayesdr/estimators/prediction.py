@@ -53,7 +53,7 @@ def predictive(
     site = _site(fit, new)
     posterior = posterior_at(site, fit.posterior.thin(n_draws))
     new, explained = caution.with_blocks_made_up(fit, with_far_covariates(fit, new))
-    inputs, doubt = caution.held_back(fit, new, inputs_of(fit, new), explained)
+    inputs, doubt, widening = caution.held_back(fit, new, inputs_of(fit, new), explained)
     eta = posterior.eta(inputs)
     errors = np.zeros(())
     if spread:
@@ -66,6 +66,8 @@ def predictive(
         errors = errors + site_errors
     if doubt is not None:
         eta += doubt.noise(fit, new, len(eta)).reshape(eta.shape)
+    if widening is not None and spread:
+        errors = errors + widening.noise(fit, new, len(eta)).reshape(eta.shape)
     return Predictive(posterior, eta, errors if spread else None)
 
 

@@ -55,7 +55,9 @@ class Profile:
     covariate_limits : 2 × covariates; the lowest and highest values that are not far out.
     factor_weights : from 0 to 1, how fully the genes' shared factors carried the signal; and how
         far the genes' weights could be drawn toward them at no cost in training.
-    block_covariance : of the omics blocks' cross-fitted parts of η; None without blocks.
+    block_covariance : of the omics blocks' cross-fitted parts of η, within classes if y has any.
+        It is None without blocks.
+    block_signal : each block's share of the classes' separation; None without blocks or classes.
     one_class_cohorts : the training cohorts in which y did not vary.
     """
 
@@ -68,6 +70,7 @@ class Profile:
     factor_weights: Array
     genes: GeneProfile
     block_covariance: Array | None
+    block_signal: Array | None
     one_class_cohorts: list[str]
 
     @property

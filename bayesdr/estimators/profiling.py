@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesdr._util.arrays import Array, product
-from bayesdr._util.linalg import ColumnSpace, regress_out
+from bayesdr._util.linalg import ColumnSpace, divide_or_zero, regress_out
 from bayesdr.estimators.fit import Fit, reduction_target
 from bayesdr.estimators.profile import NEAREST_LIMIT, GeneProfile, Profile
 from bayesdr.glm import Inputs, Posterior
@@ -105,7 +105,7 @@ def _measured(fit: Fit, encoding: Encoding) -> Profile:
         limits,
         _factor_weights(X / spread, features[rows] @ gene_slopes, target.take(rows)),
         _gene_profile(X / novelty.scale, target.take(rows)),
-        _block_covariance(fit, preparation),
+        *_block_parts(fit, preparation),
         [] if names is None else [str(name) for name in names[firsts]],
     )
 
@@ -170,11 +170,14 @@ def _gene_profile(Z: Array, target: Target) -> GeneProfile:
     )
 
 
-def _block_covariance(fit: Fit, preparation: Preparation) -> Array | None:
-    """Each block's part of η is taken out of fold: in sample, all would seem to agree with y."""
+def _block_parts(fit: Fit, preparation: Preparation) -> tuple[Array | None, Array | None]:
+    """The profile's `block_covariance` and `block_signal`.
+
+    Each block's part of η is taken out of fold: in sample, all would seem to agree with y.
+    """
     blocks, training = preparation.block_codes, fit.trained()
     if blocks is None or not fit.terms.names:
-        return None
+        return None, None
     target = reduction_target(training.target, fit.reduction, fit.posterior.family.per_class)
     learner = fit.reduction.copy_for_refit().learner(training.X, target.covariates, blocks)
     learner.fit(target)
@@ -187,7 +190,13 @@ def _block_covariance(fit: Fit, preparation: Preparation) -> Array | None:
             slopes = refit.directions * (blocks == block)[:, None]
             part[test] = product(training.X[test], slopes) - preparation.mean @ slopes
     flat = np.array([regress_out(part, target.design)[0].ravel() for part in parts])
-    return flat @ flat.T / len(target)
+    if not training.target.n_classes:
+        return flat @ flat.T / len(target), None
+    design = np.hstack([target.design, training.target.unordered().columns])
+    within = np.array([regress_out(part, design)[0].ravel() for part in parts])
+    between = flat - within
+    signal = between @ between.sum(axis=0)
+    return within @ within.T / len(target), divide_or_zero(signal, signal.sum())
 
 
 def _assumed(fit: Fit, encoding: Encoding) -> Profile:
@@ -214,5 +223,15 @@ def _assumed(fit: Fit, encoding: Encoding) -> Profile:
     limits = np.outer([-ASSUMED_LIMIT, ASSUMED_LIMIT], np.ones(n_covariates))
     shares = getattr(encoding.response, "shares", shares)
     return Profile(
-        ASSUMED_SAMPLES, shares, means, covariance, spreads, limits, np.zeros(2), genes, None, []
+        ASSUMED_SAMPLES,
+        shares,
+        means,
+        covariance,
+        spreads,
+        limits,
+        np.zeros(2),
+        genes,
+        None,
+        None,
+        [],
     )

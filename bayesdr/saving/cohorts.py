@@ -16,6 +16,7 @@ profile (the training samples as a whole; features are the cross-fitted terms, t
     gene_slopes, gene_variance: of the novelty's genes in y and the covariates, and around that.
     reach: the furthest sample along those slopes. dimensions: the residuals' effective number.
     block_covariance: of the blocks' parts of the linear predictor, if there are blocks.
+    block_signal: each block's share of the classes' separation, if there are classes too.
     one_class_cohorts: the names of the training cohorts in which y did not vary.
 site (only in an adapted model)
     directions, adjustment: the cohort's own version of the reduction's, if it has one.
@@ -85,6 +86,7 @@ def write_profile(profile: Profile | None) -> Saved | None:
         "gene_variance": profile.genes.variance,
         "dimensions": profile.genes.dimensions,
         "block_covariance": profile.block_covariance,
+        "block_signal": profile.block_signal,
         "one_class_cohorts": pd.Index(profile.one_class_cohorts, dtype=object),
     }
 
@@ -107,6 +109,7 @@ def read_profile(saved: Saved | None) -> Profile | None:
             float(saved["dimensions"]),
         ),
         saved.get("block_covariance"),
+        saved.get("block_signal"),
         [str(name) for name in saved["one_class_cohorts"]],
     )
 

@@ -1,5 +1,8 @@
 """Adapting a fitted model to another cohort."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,7 +36,8 @@ def test_every_kind_travels_and_is_saved(kind, tmp_path):
     assert not has_shifted(model, X)
     local = model.adapt(moved.iloc[:60])
     later, at_home = moved.iloc[60:], loss(model, X.iloc[60:], y.iloc[60:])
-    assert loss(local, later, y.iloc[60:]) < at_home + 0.15
+    as_is = loss(model, later, y.iloc[60:])
+    assert loss(local, later, y.iloc[60:]) < min((at_home + as_is) / 2, at_home + 0.2)
     assert "Adapted to a cohort of 60" in local.adaptation_[0]
     assert local.predict_summary(later)["unusual"].mean() < 0.05
     np.testing.assert_array_equal(predictions(model, X), before)
@@ -197,3 +201,33 @@ def test_weights_are_drawn_toward_a_factor_and_keep_the_variance():
     before, after = Z @ weights, Z @ toward_factors(weights, Z, 1.0, np.eye(1))
     assert np.corrcoef(after.T, factor)[0, 1] > np.corrcoef(before.T, factor)[0, 1] + 0.05
     assert np.linalg.norm(after) == pytest.approx(np.linalg.norm(before))
+
+
+def test_a_panel_of_counts_adapts_to_its_genes_and_the_library_size():
+    _, train, X, y = trained("binary")
+    genes = list(train.informative[:8])
+    panel = estimator("binary", genes=genes).fit(as_counts(train.X), train.y)
+    counts = as_counts(X, seed=1)
+    few = counts[genes].assign(library_size=counts.sum(axis=1))
+    found = panel.adapt(few).predict_proba(few)
+    np.testing.assert_allclose(found, panel.adapt(counts).predict_proba(counts), atol=0.02)
+    assert loss(panel.adapt(few), few, y) < 0.4
+
+
+def test_a_model_without_genes_takes_a_prevalence_or_labels():
+    _, train, X, y = trained("binary")
+    model = estimator("binary", reduction="none").fit(train.X, train.y)
+    moved = elsewhere(X)
+    assert not has_shifted(model, moved)
+    chances = model.adapt(moved, prevalence=0.1).predict_proba(moved)[:, 1]
+    np.testing.assert_allclose(chances, 0.1, atol=0.02)
+    assert model.adapt(moved, y[y == 0]).predict_proba(moved)[0, 1] < 0.15
+
+
+def test_a_model_with_neither_samples_nor_a_profile_adapts():
+    model, _, X, y = trained("binary")
+    bare, moved = copy(model), elsewhere(X)
+    bare.fits_ = [replace(model.fits_[0], training=None, profile=None)]
+    assert not has_shifted(bare, X[y == 1])
+    assert loss(bare, moved, y) < 0.75
+    assert loss(bare.adapt(moved), moved, y) < loss(model, X, y) + 0.15

@@ -42,7 +42,7 @@ def test_a_far_sample_gets_the_base_rate_whatever_its_company(kind):
 def test_a_prediction_fades_as_the_shift_grows():
     model, _, X, _ = trained("binary")
     noise = np.random.default_rng(0).normal(size=X.shape)
-    spreads = [model.predict_proba(X + size * noise)[:, 1].std() for size in (1, 2, 4, 8)]
+    spreads = [model.predict_proba(X + size * noise)[:, 1].std() for size in (0.5, 1, 2, 4, 8)]
     assert np.all(np.diff(spreads) < 0)
     assert spreads[0] > 0.3 > 0.05 > spreads[-1]
 
@@ -93,5 +93,10 @@ def test_a_sample_without_a_block_is_calibrated_and_less_sure(kind):
     assert widths(model, part).mean() > 1.1 * widths(model, whole).mean()
     table = model.predict_summary(part)
     assert table["unusual"].mean() < 0.02
-    if kind == "continuous":
+    if kind == "binary":
+        # Calibrated probabilities expect the loss that they get.
+        chances = model.predict_proba(part)
+        expected = -np.sum(chances * np.log(chances), axis=1).mean()
+        assert loss(model, part, new.y) == pytest.approx(expected, abs=0.06)
+    else:
         assert 0.85 < new.y.between(table["lower"], table["upper"]).mean() < 0.95
