@@ -30,7 +30,7 @@ DESIGNS = {
 
 def show(title, table):
     table = table.set_axis([" ".join(map(str, np.atleast_1d(name))) for name in table], axis=1)
-    show_rows(title, table.reset_index().to_dict("records"))
+    show_rows(title, table.reset_index().astype(object).fillna("").to_dict("records"))
 
 
 def estimator(design):
@@ -101,7 +101,7 @@ def chance(n_studies=30):
     show("Discrimination without signal", table)
 
 
-def levels(n_studies=100):
+def levels(n_studies=60):
     """How often an idle block, or a score that adds nothing to age, is said to help."""
     rng, found = np.random.default_rng(0), []
     for seed in range(n_studies):
