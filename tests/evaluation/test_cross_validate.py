@@ -37,7 +37,8 @@ def test_it_equals_a_plain_loop_and_scikit_learns_metrics(binary):
     result = cross_validate(model, X, y.iloc[::-1], cv)
     expected = np.empty((40, 2))
     for train, test in cv.split(X, y):
-        expected[test] = clone(model).fit(X.iloc[train], y).predict_proba(X.iloc[test])
+        thorough = clone(model).set_params(draws=1000, chains=4)
+        expected[test] = thorough.fit(X.iloc[train], y).predict_proba(X.iloc[test])
     rows, estimate = result.predictions, result.metrics["estimate"]
     assert rows.index.equals(X.index) and rows["observed"].tolist() == y.tolist()
     np.testing.assert_allclose(rows["probability"], expected[:, 0], atol=0.03)

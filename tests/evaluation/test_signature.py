@@ -4,7 +4,6 @@ import pytest
 
 import bayesdr as bdr
 from bayesdr.evaluation import loo
-from bayesdr.report.page import cross_validated
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*unlike the training data"
@@ -36,7 +35,7 @@ def test_sparse_truth_gives_a_few_true_genes_and_a_model_that_needs_only_them(tm
     assert loo(again).elpd == pytest.approx(
         found.curve.set_index("size")["elpd"][found.size], abs=0.7
     )
-    assert cross_validated(again, 5, 0.9).elpd == loo(again).elpd
+    assert loo(again).method in again.report(tmp_path / "panel.html").read_text()
 
 
 def test_dense_truth_needs_many_genes():

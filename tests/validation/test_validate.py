@@ -104,7 +104,7 @@ def test_survival_has_risk_groups_fixed_in_training(survival, tmp_path):
     np.testing.assert_allclose(result.by_time.xs("expected_risk", level=1)["estimate"], 1 - curves)
     assert result.kaplan_meier.groupby(level=0)["at_risk"].max().sum() == 150
 
-    worst = risk > np.quantile(risk, 0.6)
+    worst = risk > np.median(risk)
     groups = bdr.validate(model, new.X[worst], new.y[worst], adapt=False).risk_groups
     assert "low" not in groups.index
     assert groups.loc["high", "samples"] == result.risk_groups.loc["high", "samples"]
