@@ -47,7 +47,7 @@ def site_projection(
         trained = _standardised(fit.training.X, preparation.mean, spread)
         reliable = measured.copy()
         reliable[measured] = travels(trained[:, measured], Z[:, measured])
-        if n_dropped := measured.sum() - reliable.sum():
+        if n_dropped := int(measured.sum() - reliable.sum()):
             directions = (directions + _refitted(fit, preparation, reliable)) / 2
             notes.append(
                 f"The reduction was averaged with a refit without {counted(n_dropped, 'gene')}, "
