@@ -3,7 +3,6 @@
 `read_files` serves one matrix. For several, call it once for each, with that one's `paths`.
 """
 
-import re
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,11 +19,11 @@ from bayesdr.cli.console import say
 from bayesdr.data.gene_ids import annotation_for
 from bayesdr.data.readers import map_genes, names, read_annotation, read_expression, read_samples
 from bayesdr.data.readers.portals import FOLLOW_UP
+from bayesdr.data.readers.request import LAYOUT, layout_prefix
 from bayesdr.data.readers.samples import read_gene_table
 from bayesdr.preparation.labels import is_default
 from bayesdr.study.ids import Matching, match_ids
 
-LAYOUT = ("header_row", "sheet", "sep", "decimal", "encoding")
 MATRIX = ("genes_in", "gene_column", "value_column", "sample_column", "annotation_columns", "layer")
 
 
@@ -120,11 +119,11 @@ def read_matrix(paths: list[Path], given: dict[str, Any]) -> tuple[pd.DataFrame,
 
 def read_sheet(path: Path, ids: pd.Index, given: dict[str, Any]) -> pd.DataFrame:
     """The sheet of --samples, indexed by the column that matches these ids best."""
+    token = layout_prefix.set("samples_")
     try:
         sheet = read_samples(path, samples=ids, **_sheet_options(given))
-    except ValueError as error:
-        flags = "|".join(LAYOUT).replace("_", "-")
-        raise ValueError(re.sub(rf"(?<= )--({flags})\b", r"--samples-\1", str(error))) from error
+    finally:
+        layout_prefix.reset(token)
     for note in sheet.attrs.pop("notes", []):
         say(note)
     time = _spelt(given.get("time") or "", sheet.columns)

@@ -1,6 +1,5 @@
-"""The argument and options that say how files are read."""
+"""The options that say how files are read."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -25,10 +24,6 @@ def _layout(prefix: str, section: str) -> list[Any]:
     ]
 
 
-#: One matrix may be a file, or a folder with a file for each sample.
-FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
-
-matrix = click.argument("matrix", nargs=-1, required=True, type=FILE_OR_FOLDER)
 reading = together(
     option(
         "--genes-in",

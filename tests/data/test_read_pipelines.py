@@ -435,3 +435,82 @@ def test_a_fault_far_down_a_long_file_is_found(file, fault):
     lines = ["gene,a,b,c", *["g,1,2,3"] * 20_001, fault, *["g,1,2,3"] * 9_000]
     with pytest.raises(ValueError, match="line 20003"):
         read_expression(file("\n".join(lines)))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Length,EffectiveLength,TPM,NumReads", "a,9,8.5,7.5,20"],
+        [",length,eff_length,est_counts,tpm", "a,9,8.5,20,7.5"],
+        ["# salmon v0.4", "# Name,Length,TPM,NumReads", "a,9,7.5,20"],
+        ["#gene,unstranded,stranded_first,stranded_second", "N_unmapped,9,9,9", "a,20,9,11"],
+        ["V1,V2,V3,V4", "N_unmapped,9,9,9", "a,20,9,11"],
+        [",0,1,2,3", "0,N_unmapped,9,9,9", "1,a,20,9,11"],
+        ["N_unmapped,X9,X9.1,X9.2", "N_multimapping,9,9,9", "a,20,9,11"],
+    ],
+)
+def test_a_resaved_or_older_file_is_still_one_sample(file, lines):
+    assert read_expression(file(tabs(*lines), "P1.tsv")).to_dict() == {"a": {"P1": 20}}
+
+
+def test_three_samples_merged_from_star_stay_three(file):
+    assert len(read_expression(file(tabs("gene,x,y,z", "N_unmapped,7,8,9", "a,20,9,11")))) == 3
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Gene names,Score,LFQ intensity A,LFQ intensity B", "P1,9.177,4,5"],
+        ["LFQ intensity A,LFQ intensity B,N: Score,T: Protein IDs", "#!{Type}E,E,N,T", "4,5,9,P1"],
+        ["Sequence,Mass,Proteins,Intensity,Intensity A,Intensity B", "P1,9.5,Q,9,4,5"],
+    ],
+)
+def test_tables_cut_from_maxquant_and_its_peptides(file, lines):
+    assert read_expression(file(tabs(*lines))).to_dict() == {"P1": {"A": 4, "B": 5}}
+
+
+def test_only_samples_follow_the_name_of_a_measure(file):
+    header = "Protein IDs,LFQ intensity 1,LFQ intensity 1 b,iBAQ peptides,iBAQ,iBAQ 1,iBAQ 1 b"
+    path = file(tabs(header, "P1,4,5,12,9,6,3"))
+    assert read_expression(path)["P1"].to_dict() == {"1": 4, "1 b": 5}
+    assert read_expression(path, value_column="iBAQ")["P1"].to_dict() == {"1": 6, "1 b": 3}
+    assert "LFQ intensity 1" in read_expression(path, samples=["LFQ intensity 1"]).index
+
+
+def test_olink_concentrations_with_controls_known_by_name(file):
+    values = {"A1": "No Data", "A2": "1.5", "NEG_CTRL_1": "0.1", "IPC 2": "7"}
+    rows = [f"{name},{assay},{value}" for assay in "xy" for name, value in values.items()]
+    with pytest.warns(UserWarning, match="4 rows|no values: 'A1'"):
+        X = read_expression(file(tabs("SampleID,Assay,Quantified_value", *rows)))
+    assert X.to_dict("index") == {"A2": {"x": 1.5, "y": 1.5}}
+
+
+def test_a_row_of_doses_is_a_label(file):
+    path = file("name,a,b,c\nDose,0,0,10\nM1,1.5,2.5,3.5\nM2,4.5,5.5,6.5\n")
+    with pytest.warns(UserWarning, match="labels: 'Dose'"):
+        assert read_expression(path).columns.tolist() == ["M1", "M2"]
+    assert read_samples(path)["Dose"].tolist() == [0, 0, 10]
+
+
+def test_the_signals_of_a_geo_dataset_are_averaged(file):
+    table = tabs("ID_REF,IDENTIFIER,GSM1,Gene title", "1_at,A,200,a gene", "2_at,A,400")
+    path = file(f"!dataset_value_type = count\n!dataset_table_begin\n{table}!dataset_table_end\n")
+    assert read_expression(path, gene_map={"1_at": "A", "2_at": "A"})["A"].item() == 300
+
+
+def test_the_probes_of_a_geo_family_are_not_samples(file):
+    table = tabs("ID,Gene symbol", "1_at,A")
+    path = file(f"^SERIES = GSE1\n!platform_table_begin\n{table}!platform_table_end\n")
+    for read in read_expression, read_samples:
+        with pytest.raises(ValueError, match="series matrix"):
+            read(path)
+
+
+def test_a_sheet_of_ids_alone(file):
+    path = file("gene,a,b,c\n" + "".join(f"g{j},{j}.5,2.5,3.5\n" for j in range(40)))
+    assert read_samples(path, samples=["a", "b", "c"]).shape == (3, 0)
+
+
+def test_a_pipeline_has_one_layout(file):
+    paths = write_samples(file, "salmon")
+    assert read_expression(paths, genes_in="columns").equals(read_expression(paths))

@@ -142,3 +142,8 @@ def test_likely_slips_are_named(read, text, message, n_rows):
 def test_broken_sheets_are_refused_with_the_cause(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+def test_a_class_named_like_a_label_does_not_turn_the_sheet(read):
+    sheet = read("arm,sample\ntreatment,a\ntreatment,b\nplacebo,c\n")
+    assert sheet["arm"].to_dict() == {"a": "treatment", "b": "treatment", "c": "placebo"}

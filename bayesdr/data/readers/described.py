@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import names
 from bayesdr.data.readers.files import read_lines
 from bayesdr.data.readers.grid import Grid, Places
-from bayesdr.data.readers.request import some
+from bayesdr.data.readers.request import option, some
 from bayesdr.data.readers.table import Table, table_at
 
 _GEO_FIELDS = ("geo_accession", "title", "source_name_ch1", "source_name_ch2", "platform_id")
@@ -35,12 +34,14 @@ def table_of(grid: Grid, kind: str) -> Table:
             "this GEO file describes the samples but has no values, as is usual for RNA-seq. "
             "Use it as the sample sheet, with the counts from the series' supplementary files."
         )
+    table = Table(grid, grid.row(header), np.arange(header + 1, end), is_ragged=True)
     if kind == "platform":
-        return Table(grid, grid.row(header), np.arange(header + 1, end), is_ragged=True)
-    table = table_at(grid, header, np.arange(header + 1, end))
-    columns = names.meaning(r"gsm\d+", table.header) if kind == "dataset" else None
-    values = {j: table.header[j] for j in columns or range(1, len(table.header))}
-    return replace(table, ids=0, values=values)
+        return table
+    samples = names.meaning(r"gsm\d+", table.header) if kind == "dataset" else None
+    values = {j: table.header[j] for j in samples or range(1, len(table.header))}
+    # What a DataSet calls counts are an array's unlogged signals, not reads.
+    scale = "intensities" if "!dataset_value_type = count" in grid.firsts[:header] else None
+    return replace(table, ids=0, values=values, scale=scale, is_ragged=kind == "dataset")
 
 
 def _gct_table(grid: Grid) -> Table:

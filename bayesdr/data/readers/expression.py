@@ -14,9 +14,10 @@ from bayesdr.data.readers.files import format_of, read_grid
 from bayesdr.data.readers.grid import check_cells
 from bayesdr.data.readers.request import Request, explained, some, warn
 from bayesdr.data.readers.samples import read_gene_table
-from bayesdr.data.readers.table import find_matrix
 
 type FileName = str | PathLike[str]
+
+_CONTAINERS = {"h5ad": folders.read_h5ad, "mtx": folders.read_10x}
 
 
 def read_expression(
@@ -65,9 +66,10 @@ def read_expression(
     """
     layout = header_row, sheet, sep, decimal, encoding
     columns = gene_column, sample_column, value_column, annotation_columns
-    request, paths, frames = Request(samples, *layout, genes_in, *columns, layer), _paths(path), []
+    request = Request(samples, *layout, genes_in, *columns, layer)
+    paths, frames = _paths(path), []
     for file in paths:
-        frames.append(_read(file, request)[0])
+        frames.append(_read(file, request))
         check_cells(len(frames) * frames[0].size)
     scales = {frame.attrs.pop("scale", None) for frame in frames}
     X = frames[0] if len(frames) == 1 else folders.joined(frames, paths)
@@ -99,7 +101,7 @@ def read_annotation(path: FileName | Sequence[FileName], **options: Any) -> pd.D
     """
     if (gene_map := options.pop("gene_map", None)) is not None:
         return pd.DataFrame(index=read_expression(path, gene_map=gene_map, **options).columns)
-    table = _read(_paths(path)[0], Request(**options), needs_values=False)[1]
+    table = _read(_paths(path)[0], Request(**options), needs_values=False)
     return table.set_axis(gene_ids.dates_apart(table.index))
 
 
@@ -132,21 +134,21 @@ def _paths(path: FileName | Sequence[FileName]) -> list[Path]:
     return [file for p in given for file in (folders.files_in(p) if p.is_dir() else [p])]
 
 
-def _read(path: Path, request: Request, needs_values: bool = True) -> tuple[Any, pd.DataFrame]:
-    """One file's values, and its annotation of the genes."""
+def _read(path: Path, request: Request, needs_values: bool = True) -> pd.DataFrame:
+    """One file's values, or else its annotation of the genes."""
     with explained(before=f"{path}: "):
-        if path.suffix.lower() == ".h5ad":
-            return folders.read_h5ad(path, request)
-        if format_of(path) == "mtx":
-            return folders.read_10x(path, request)
+        if read := _CONTAINERS.get(format_of(path)):
+            values, facts = read(path, request)
+            return values if needs_values else facts
         grid, name = read_grid(path, request), folders.sample_name(path)
         formats.refuse_unread(grid)
         if (kind := described.kind_of(grid)) in ("platform", "sample") and needs_values:
-            raise ValueError(f"it describes a GEO {kind}. For the values, give the series matrix.")
+            is_family = any(tag.startswith("^SERIES") for tag in grid.firsts[:100])
+            what = "a GEO series' family file" if is_family else f"a GEO {kind}'s table"
+            raise ValueError(f"it is {what}. For the values, give the series matrix.")
     if kind == "platform" or (grid.firsts[0].startswith("#ID =") and not needs_values):
-        return None, (facts := read_gene_table(path, request)).set_index(facts.columns[0])
+        return (facts := read_gene_table(path, request)).set_index(facts.columns[0])
     with explained(before=f"{path}: ", after=grid.hint):
-        table = described.table_of(grid, kind) if kind else find_matrix(grid, request, name)
-        table = table if table.values else formats.declared(table, request, name)
+        table = described.table_of(grid, kind) if kind else formats.table_of(grid, request, name)
         table = matrix.without_summaries(roles.with_roles(table, request), request)
-        return matrix.expression(table, request)
+        return (matrix.expression if needs_values else matrix.annotation)(table, request)

@@ -20,14 +20,16 @@ import pyarrow as pa
 import pyarrow.csv
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import names
 from bayesdr.data.readers.grid import ESCAPE, Grid, check_cells
-from bayesdr.data.readers.request import Request, some
+from bayesdr.data.readers.request import Request, option, some
 
 MOST_BYTES = 2_000_000_000
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_FROM_R = "In R, save a matrix with row and column names, or a data frame, with saveRDS()."
+_FROM_R = (
+    "In R, save a data frame of plain columns, or a matrix with row and column names, such as "
+    "x$counts, assay(x) or as.matrix(x), with saveRDS()."
+)
 _UNREAD = {
     "zip|tar|tgz|h5ad|parquet|xlsx": "an archive. Unpack it, and give what is inside.",
     "rdata|rda": f"an R workspace. {_FROM_R}",
@@ -188,13 +190,13 @@ def _from_rds(content: bytes) -> Grid:
     try:
         with warnings.catch_warnings(action="ignore"):  # about R classes that it does not know
             found = rdata.conversion.convert(rdata.parser.parse_data(content, extension=".rds"))
+        if len(getattr(found, "coords", ())) == 2:
+            found = found.to_pandas().rename_axis(index=None)
+        if isinstance(found, pd.DataFrame):
+            return _from_frame(found)
     except Exception as error:  # the library raises many kinds
         raise ValueError(f"it cannot be read as an R file ({error!r}). {_FROM_R}") from error
-    if len(getattr(found, "coords", ())) == 2:
-        found = found.to_pandas().rename_axis(index=None)
-    if not isinstance(found, pd.DataFrame):
-        raise ValueError(f"it holds another kind of R object, or one without names. {_FROM_R}")
-    return _from_frame(found)
+    raise ValueError(f"it holds another kind of R object, or one without names. {_FROM_R}")
 
 
 def _from_frame(frame: pd.DataFrame) -> Grid:

@@ -11,12 +11,11 @@ from typing import Any
 
 import pandas as pd
 
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import names
 from bayesdr.data.readers.files import format_of, read_bytes, read_lines
 from bayesdr.data.readers.formats import FILE_NAMES
 from bayesdr.data.readers.grid import check_cells
-from bayesdr.data.readers.request import Request, some, warn
+from bayesdr.data.readers.request import Request, option, some, warn
 
 _EXTENSIONS = r"(\.(txt|tsv|csv|tab|xlsx|sf|counts?|htseq|gz|bz2|xz))*$"
 _HIDDEN = r"(^|/)(\.|logs/|raw_\w+_bc_matri)"  # Cell Ranger's raw matrix has the empty droplets
@@ -52,10 +51,10 @@ def joined(frames: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
     """Stack files' samples. One-sample files that share a name are named by file, or folder."""
     genes = frames[0].columns
     for frame, path in zip(frames, paths, strict=True):
-        odd = [] if frame.columns.equals(genes) else genes.symmetric_difference(frame.columns)
-        if len(odd) or not (
-            frame.columns.equals(genes) or frame.columns.is_unique & genes.is_unique
-        ):
+        if frame.columns.equals(genes):
+            continue
+        odd = genes.symmetric_difference(frame.columns)
+        if len(odd) or not (frame.columns.is_unique and genes.is_unique):
             detail = f"only one has {some(odd)}" if len(odd) else "names repeat, in another order"
             raise ValueError(f"{paths[0]} and {path} do not have the same genes: {detail}.")
     X = pd.concat(frames, ignore_index=all(isinstance(f.index, pd.RangeIndex) for f in frames))

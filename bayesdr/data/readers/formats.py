@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import names
 from bayesdr.data.readers.grid import Grid
-from bayesdr.data.readers.request import Request, some, warn
-from bayesdr.data.readers.table import Table
+from bayesdr.data.readers.request import Request, option, some, warn
+from bayesdr.data.readers.table import Table, find_matrix, first_row, table_at
 
 
 @dataclass(frozen=True)
@@ -21,44 +20,39 @@ class Format:
     """
 
     name: str
-    gene: str  # the column of gene ids
     values: str  # the columns of values, in order of preference; a final * is the sample's name
     also: str = ""  # further columns that tell this format from others
+    gene: str = ""  # the column of gene ids; failing that, the first of words
     unwanted: dict[str, str] = field(default_factory=dict)  # by column, cells that rule a row out
 
 
 _MEASURE = "values?|(read|raw)?counts?|expr(ession)?|abundance|intensity|area|conc(entration)?|tpm"
-_DECOYS = {"reverse|decoy|(potential)?contaminant": "[+]", "proteinids": "(REV|CON)__.*"}
+_FEATURE = "(gene|protein|metabolite|compound|analyte|feature|probe|transcript)(id|name|symbol)?"
+# Perseus puts a column's type, such as "T:" or "C:", before MaxQuant's heading.
+_PROTEINS = "t?(majority)?proteinids"
+_DECOYS = {"c?(reverse|decoy|(potential)?contaminant)": "[+]", _PROTEINS: "(REV|CON)__.*"}
 _OLINK_CONTROLS = {
     "sampletype": "([A-Z]+_)?CONTROL",
-    "sampleid": "CONTROL_SAMPLE.*",
+    "sampleid": r"(?i)(control_sample|(neg|negative|plate)[ _]?(control|ctrl)).*|IPC[ _-]?\d*",
     "assaytype": ".*_ctrl",
     "assay": "(Inc|Det|Ext|Amp)[a-z]* (Ctrl|control).*",
 }
+_INTENSITIES = "lfqintensity* reporterintensitycorrected* ratiohlnormalized* intensity*"
 FORMATS = [
-    Format("salmon", "name", "numreads", also="tpm"),
-    Format("kallisto", "targetid", "estcounts"),
-    Format("RSEM", "transcriptid|geneid", "expectedcount"),
-    Format("GDC", "geneid", "unstranded", also="strandedfirst"),
-    Format("GDC", "mirnaid", "readcount"),
-    Format("STAR", "gene", "unstranded", also="forward reverse"),
-    Format("RSEM", "geneid", "rawcount", also="scaledestimate"),  # as TCGA once gave it
-    Format("Cufflinks", "trackingid", "fpkm", also="fpkmconflo"),
-    Format("StringTie", "geneid", "tpm", also="coverage fpkm"),
-    Format(
-        "MaxQuant",
-        "(majority)?proteinids",
-        "lfqintensity* reporterintensitycorrected* ratiohlnormalized* intensity*",
-        unwanted=_DECOYS,
-    ),
-    Format("MaxQuant", "proteinids", "intensity", also="peptidecountsall", unwanted=_DECOYS),
-    Format("Olink", "assay", "npx quantifiedvalue", also="sampleid", unwanted=_OLINK_CONTROLS),
-    Format(
-        "a long table",
-        "(gene|protein|metabolite|compound|analyte|feature|probe|transcript)(id|name|symbol)?",
-        _MEASURE,
-        also=names.WHO,
-    ),
+    Format("salmon", "numreads", "tpm", gene="name"),
+    Format("kallisto", "estcounts", "targetid|tpm", gene="targetid"),
+    Format("RSEM", "expectedcount", "transcriptid|geneid|tpm", gene="transcriptid|geneid"),
+    Format("RSEM", "rawcount", "scaledestimate"),  # as TCGA once gave it
+    Format("STAR or GDC", "unstranded", "forward|strandedfirst", gene="gene(id)?"),
+    Format("GDC", "readcount", "mirnaid"),
+    Format("Cufflinks", "fpkm", "fpkmconflo"),
+    Format("StringTie", "tpm", "coverage fpkm"),
+    Format("MaxQuant", _INTENSITIES, _PROTEINS, _PROTEINS, _DECOYS),
+    Format("MaxQuant", _INTENSITIES, "sequence proteins", "sequence", _DECOYS),  # peptides
+    Format("MaxQuant", "lfqintensity*", "", _PROTEINS, _DECOYS),  # some columns were deleted
+    Format("MaxQuant", "intensity", "peptidecountsall", _PROTEINS, _DECOYS),  # one sample
+    Format("Olink", "npx quantifiedvalue", "sampleid assay", "assay", _OLINK_CONTROLS),
+    Format("a long table", _MEASURE, f"{names.WHO} {_FEATURE}", _FEATURE),
 ]
 #: What a heading says about the scale of the values under it.
 SCALES = {
@@ -66,6 +60,7 @@ SCALES = {
     "(tpm|[fr]pkm|readspermillion).*": "abundances",
     "(lfq|reporter)?intensity.*|ibaq.*": "intensities",
     "(pcnormalized|ext)?npx": "logged",
+    "quantifiedvalue": "concentrations",
 }
 #: Formats that are not read, by a cell of their first column.
 UNREAD = {
@@ -93,11 +88,32 @@ def refuse_unread(grid: Grid) -> None:
             raise ValueError(f"bayesdr does not read {advice}")
 
 
+def table_of(grid: Grid, request: Request, name: str) -> Table:
+    """The table, with the roles that its format or the user gives. `name` is the file's."""
+    first = first_row(grid, request.header_row)
+    if recognised(grid.row(first)):
+        table = table_at(grid, first)
+    else:
+        table = _star_table(grid, first) or find_matrix(grid, request, name)
+    return table if table.values else _declared(table, request, name)
+
+
+def _star_table(grid: Grid, first: int) -> Table | None:
+    """STAR writes no header, though R or pandas may add one. Its first tally fills all columns."""
+    for row in range(len(grid))[first : first + 2]:
+        cells = grid.row(row)
+        if len(cells) not in (4, 5) or names.key(cells[-4]) != "nunmapped":
+            continue
+        if row == first or (len(set(cells[-3:])) == 1 and cells[-1] != "0"):
+            header = ["", "gene", "unstranded", "forward", "reverse"][-len(cells) :]
+            return Table(grid, header, np.arange(row, len(grid)))
+    return None
+
+
 def recognised(header: list[str]) -> Format | None:
+    ends = header[:50] + header[-50:]  # what lies between may be thousands of genes
     for known in FORMATS:
-        has_all = all(
-            names.meaning(part, header[:50]) for part in [known.gene, *known.also.split()]
-        )
+        has_all = all(names.meaning(part, ends) for part in known.also.split())
         if has_all and _values(known.values, header):
             return known
     return None
@@ -110,33 +126,35 @@ def _values(patterns: str, header: list[str]) -> tuple[str, dict[int, str]] | No
             columns = names.meaning(pattern, header)
             found = {column: "" for column in columns if header[column] == header[columns[0]]}
         else:
-            start = r"[\W_]*".join(pattern[:-1]) + r"[ ._]+(\S.*)"
-            matches = (re.fullmatch(start, heading, re.IGNORECASE) for heading in header)
+            # "iBAQ peptides" and "Reporter intensity count 1" are other measures, not samples.
+            start = r"[\W_]*".join(pattern[:-1]) + r"[ ._]+(?!peptides$|count\W|corrected\W)(\S.*)"
+            matches = map(re.compile(start, re.IGNORECASE).fullmatch, header)
             found = {column: match[1] for column, match in enumerate(matches) if match}
+        if pattern.startswith("reporter"):
             # Beside "1 set" and "2 set", MaxQuant's "1" and "2" are sums of a channel over sets.
-            channels = {name.split()[0] for name in found.values() if re.match(r"\d+ ", name)}
+            channels = re.findall(r"(?m)^(\d+)[ .]", "\n".join(found.values()))
             found = {column: name for column, name in found.items() if name not in channels}
         if found:
             return pattern[:-1] if pattern.endswith("*") else header[min(found)], found
     return None
 
 
-def declared(table: Table, request: Request, name: str) -> Table:
-    """The table with the roles that its format, or the user, gives. `name` is the file's."""
+def _declared(table: Table, request: Request, name: str) -> Table:
     header, wanted = table.header, names.key(request.value_column or "")
     if not (known := recognised(header)) and not (wanted or request.sample_column):
         return table
     starts_names = known is None or "*" in known.values  # as in "iBAQ A", "iBAQ B"
-    known = known or Format("a table", ".*", _MEASURE)
+    known = known or Format("a table", _MEASURE, gene=".*")
     chosen = f"{wanted}* {wanted}" if starts_names else wanted
     if not (found := _values(chosen if wanted else known.values, header)):
         raise ValueError(f"{option('value_column')} must name one of {some(header, 30)}.")
     samples = next(iter(names.meaning(names.WHO, header)), None)
     if request.sample_column:
         samples = names.find(request.sample_column, header, "sample_column")
-    elif known.also == names.WHO and not names.repeated(table.column(samples or 0)):
+    elif known.gene == _FEATURE and not names.repeated(table.column(samples or 0)):
         return table
     measure, values = found[0], {column: sample or name for column, sample in found[1].items()}
+    values |= {column: header[column] for column in values if header[column] in request.samples}
     taken = some([header[column] for column in values], 2)
     request.notes.append(f"Read as {known.name}: took {taken} ({option('value_column')} chooses).")
     unwanted = np.zeros(len(table.rows), dtype=bool)
@@ -145,7 +163,8 @@ def declared(table: Table, request: Request, name: str) -> Table:
             unwanted |= pd.Index(table.column(column), dtype=str).str.fullmatch(pattern)
     if unwanted.any():
         warn(f"Left out {unwanted.sum():,} rows of decoys, contaminants or controls.")
-    ids = next(column for column in names.meaning(known.gene, header) if column != samples)
+    headed = names.meaning(known.gene, header) if known.gene else []
+    ids = next((j for j in [*headed, *np.flatnonzero(table.holds_words())] if j != samples), 0)
     scale = next((scale for part, scale in SCALES.items() if names.means(part, measure)), None)
     roles = replace(table, rows=table.rows[~unwanted], ids=ids, values=values, samples=samples)
     return replace(roles, scale=scale, missing=0 if known.name == "MaxQuant" else np.nan)

@@ -7,10 +7,9 @@ import pandas as pd
 import pyarrow as pa
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import names, numbers
 from bayesdr.data.readers.grid import check_cells
-from bayesdr.data.readers.request import Request, some, warn
+from bayesdr.data.readers.request import Request, option, some, warn
 from bayesdr.data.readers.table import Table
 
 _BLOCK_CELLS = 75_000
@@ -53,15 +52,13 @@ def without_summaries(table: Table, request: Request) -> Table:
         request.notes.append(f"Left out as tallies of reads: {some(tallies)}.")
     if others := [name for name in left_out if name not in tallies]:
         warn(f"Left out as totals or labels: {some(others)}. To keep one, rename it.")
-    is_counted = is_whole and (
-        tallies or names.key(table.header[0] + table.header[1]) == "geneidchr"
-    )
-    scale = table.scale or ("counts" if is_counted else None)
+    is_feature_counts = names.key("".join(table.header[:2])) == "geneidchr"
+    scale = table.scale or ("counts" if is_whole and (tallies or is_feature_counts) else None)
     return replace(table, rows=rows[kept], values=values, scale=scale)
 
 
-def expression(table: Table, request: Request) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The values, as samples × genes, and what the other columns say about the genes."""
+def expression(table: Table, request: Request) -> pd.DataFrame:
+    """The values, as samples × genes."""
     values, genes = _numbers(table, request), table.column(table.ids or 0)
     if table.samples is not None:
         X = _from_long(table, table.column(table.samples), genes, values[:, 0])
@@ -71,32 +68,39 @@ def expression(table: Table, request: Request) -> tuple[pd.DataFrame, pd.DataFra
         X = pd.DataFrame(values, row_ids, column_ids, copy=False)
         X = X.T if table.genes_in_rows else X
     X.attrs["scale"] = table.scale
-    columns = [j for j, name in enumerate(table.header) if name and j not in table.values]
-    columns = [j for j in columns if j != table.ids]
-    if not columns or not table.genes_in_rows or table.samples is not None:
-        return X, pd.DataFrame(index=X.columns)
-    facts = table.cells(columns, checked=False).set_axis(X.columns)
-    _check_strands(facts, table)
+    _check_strands(table)
+    return X
+
+
+def annotation(table: Table, request: Request) -> pd.DataFrame:
+    """What the other columns say about the genes."""
+    if not table.genes_in_rows or table.samples is not None:
+        return pd.DataFrame(index=expression(table, request).columns)
+    genes, used = pd.Index(table.column(table.ids or 0), dtype=str), {table.ids, *table.values}
+    if not (columns := [j for j, name in enumerate(table.header) if name and j not in used]):
+        return pd.DataFrame(index=genes)
+    facts = table.cells(columns).set_axis(genes)
     facts = facts.loc[:, ~facts.columns.duplicated() & ~facts.isin(_CALLS).all().to_numpy()]
-    return X, facts.mask(facts.isin([*numbers.MISSING, f"{table.missing:g}"]))
+    return facts.mask(facts.isin([*numbers.MISSING, f"{table.missing:g}"]))
 
 
-def _check_strands(facts: pd.DataFrame, table: Table) -> None:
+def _check_strands(table: Table) -> None:
     """STAR's unstranded counts serve any library, but one strand's serve a stranded one better."""
-    strands = facts.iloc[:, names.meaning("forward|reverse|stranded(first|second)", facts.columns)]
-    if table.scale == "counts" and strands.shape[1] == 2:
-        reads = strands.apply(pd.to_numeric, errors="coerce").sum()
+    strands = names.meaning("forward|reverse|stranded(first|second)", table.header[:10])
+    if table.scale == "counts" and len(set(strands) - set(table.values)) == 2:
+        cells = replace(table, rows=table.probe).cells(strands)
+        reads = cells.apply(pd.to_numeric, errors="coerce").sum()
         if reads.max() > 4 * reads.min():
             better = option("value_column", reads.idxmax())
-            warn(
-                f"The library is stranded. Unstranded counts were read; {better} loses fewer reads."
-            )
+            warn(f"The library is stranded: {better} loses fewer reads than unstranded counts.")
 
 
 def _numbers(table: Table, request: Request) -> Array:
     grid, columns = table.grid, np.array(list(table.values))
-    evidence = grid.block(table.probe, range(len(table.header)) if table.scale else columns)
-    decimal = request.decimal or numbers.decimal_mark(evidence, grid.sep)
+    decimal = request.decimal
+    if table.scale and not decimal:  # a pipeline's other columns have the same mark
+        decimal = numbers.proven_mark(grid.block(table.probe, range(len(table.header))))
+    decimal = decimal or numbers.decimal_mark(grid.block(table.probe, columns), grid.sep)
     check_cells(len(table.rows) * len(table.header))
     values = np.empty((len(table.rows), len(columns)))
     wanted = np.isin(np.arange(len(table.header)), columns)

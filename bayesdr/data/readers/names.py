@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
-from bayesdr._util.spelling import option
-from bayesdr.data.readers.request import some
+from bayesdr.data.readers.request import option, some
 from bayesdr.study.ids import match_ids
 
 IDENTIFIER = (
@@ -23,20 +22,22 @@ SAMPLE_ID = "sample(id|name|identifier)?|geoaccession|cases?submitterid"
 WHO = "(sample|patient|subject)s?(id|name)?"
 DESCRIPTION = ".*(description|title|definition|biotype)|desc|notes?|comments?|genetype"
 GENE_FACT = (
-    "chr|chrom|chromosome(name)?|seqnames?|strand|width|(gene|transcript|exon|effective|eff)?length"
+    "chr|chrom|chromosome(name)?|seqnames?|strand|width|(gene|transcript|exon|protein|effective|eff)?length"
     "|(gene|tx|tss|chrom)?(start|end|stop)(position|pos|bp)?|position|(percent)?gccontent"
     "|entrez.*|(gene|tax|ncbigene)id|gweight|gorder|basemean|aveexpr|logcpm|lfcse|stat|fdr|padj"
     "|log2?(fc|foldchange)|foldchange|.*(pval|pvalue|qval|qvalue)|.*detection|(abs)?call[0-9]*"
     "|(row|grand)?(totals?|sums?|means?|average|median)|avg|sd|stdev|variance"
+    "|n(proteotypic)?sequences"
 )
 ALSO_A_SAMPLE = "sd|stat|fdr|chr|start|end|stop|total|call"  # initials, fractions and time points
 TALLY = "n?(nofeature|ambiguous)|toolowaqual|notaligned|alignmentnotunique|nunmapped|nmultimapping"
 # Matched against genes, so these hold nothing that is also a symbol, such as MAX or GC.
 TOTAL = "(grand|column|col|row)?(totals?|sums?|means?|average|median)|total(counts|reads)"
-LABEL = (
+TRAIT = (
     "class|label|target|response|outcome|status|group|condition|diagnosis|subtype|batch"
-    "|age|sex|gender|time|event|(sample|patient|subject)(id)?|librarysize|eweight"
+    "|phenotype|treatment|dose|diet|age|sex|gender|time|timepoint|event"
 )
+LABEL = f"{TRAIT}|(sample|patient|subject)(id)?|librarysize|eweight"
 _NOT_LETTERS = re.compile(r"[\W_]")
 
 

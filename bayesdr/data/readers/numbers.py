@@ -7,8 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import option
-from bayesdr.data.readers.request import some
+from bayesdr.data.readers.request import option, some
 
 MISSING = [
     *("", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null"),
@@ -18,7 +17,7 @@ MISSING = [
 ]
 # Among words these may be real values: no treatment, a negative test.
 MISSING_NUMBER = [*MISSING, "-", "–", ".", "?", "None", "none", "ND", "n.d.", "n.a.", "missing"]
-MISSING_NUMBER += ["unknown", "Unknown"]
+MISSING_NUMBER += ["unknown", "Unknown", "No Data"]
 
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 # A number in any spelling, readable or not: 1.234,5 or (12) or <0.1 or 5 mg.

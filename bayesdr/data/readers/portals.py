@@ -1,5 +1,6 @@
 """What GDC and cBioPortal spread over several rows, columns and files, put in one sample sheet."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -65,10 +66,12 @@ def _with_follow_up(cells: pd.DataFrame, path: Path, request: Request) -> pd.Dat
 
 def by_barcode(X: pd.DataFrame, path: Path, request: Request) -> pd.DataFrame:
     """GDC names files at random. Its sample sheet, in or beside their folder, has barcodes."""
-    for folder in path.absolute().parents[:3] if "star_gene_counts" in path.name else []:
+    is_from_gdc = re.search(r"star_gene_counts|\.htseq\.counts|\.FPKM|\.mirnas\.", path.name)
+    for folder in path.absolute().parents[:3] if is_from_gdc else []:
         for found in sorted(folder.glob("gdc_sample_sheet*.tsv"), reverse=True):
             sheet = completed(_beside(folder / path.name, found.name, request), found, request)
-            ids = X.index.map(dict(zip(sheet["file_sample"], sheet["Sample ID"], strict=True)))
+            barcodes = sheet["Sample ID"].str.split(",").str[0]  # pooled portions are all listed
+            ids = X.index.map(dict(zip(sheet["file_sample"], barcodes, strict=True)))
             if ids.notna().all():
                 repeats = ids.to_series().groupby(level=0).cumcount()  # aliquots of one sample
                 return X.set_axis([f"{i}-{n + 1}" if n else i for i, n in repeats.items()])

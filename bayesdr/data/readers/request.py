@@ -3,14 +3,19 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bayesdr._util.spelling import listed, option
+from bayesdr._util import spelling
 from bayesdr._util.text import clipped
+
+#: The options that both readers have. A command tells the sheet's apart by a prefix.
+LAYOUT = ("header_row", "sheet", "sep", "decimal", "encoding")
+layout_prefix = ContextVar("layout_prefix", default="")
 
 
 @dataclass
@@ -36,16 +41,21 @@ class Request:
             if getattr(self, name) not in (None, *choices):
                 raise ValueError(f"{option(name)} must be one of {some(choices)}.")
         ids = self.samples.index if isinstance(self.samples, pd.DataFrame) else self.samples
-        self.samples = (
-            set() if ids is None or isinstance(ids, pd.RangeIndex) else set(map(str, ids))
-        )
+        has_ids = ids is not None and not isinstance(ids, pd.RangeIndex)
+        self.samples = set(map(str, ids)) if has_ids else set()
         if isinstance(self.annotation_columns, str):
             self.annotation_columns = [self.annotation_columns]
 
 
+def option(name: str, value: object = None) -> str:
+    """An argument of the reader at work, as its user would type it."""
+    return spelling.option(layout_prefix.get() + name if name in LAYOUT else name, value)
+
+
 def some(cells: Any, most: int = 8) -> str:
     """Quote one cell or a few, cut short: in a misread file, a whole line may be one cell."""
-    return listed((clipped(x, 60) for x in ([cells] if isinstance(cells, str) else cells)), most)
+    cells = [cells] if isinstance(cells, str) else cells
+    return spelling.listed((clipped(cell, 60) for cell in cells), most)
 
 
 def warn(message: str) -> None:

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import names, numbers
-from bayesdr.data.readers.request import Request, some, warn
+from bayesdr.data.readers.request import Request, option, some, warn
 from bayesdr.data.readers.table import Table
 
 _ANNOTATION = f"{names.GENE_FACT}|{names.DESCRIPTION}|{names.NUMERIC_ID}"
@@ -23,7 +22,8 @@ def with_roles(table: Table, request: Request) -> Table:
         text.add(ids)
     if table.values:
         values = {column: name for column, name in table.values.items() if column not in text}
-        return replace(table, ids=ids, values=values, genes_in_rows=request.genes_in != "columns")
+        in_rows = request.genes_in != "columns" or bool(table.scale)  # a pipeline has one layout
+        return replace(table, ids=ids, values=values, genes_in_rows=in_rows)
     text = _text_columns(table, request, text)
     candidates = sorted(text)[:20]
     samples = _sample_column(table, request, candidates) if ids is None else None
@@ -53,9 +53,8 @@ def _text_columns(table: Table, request: Request, given: set[int]) -> set[int]:
     header, found = table.header, given | set(np.flatnonzero(table.holds_words()).tolist())
     found |= _feature_counts_facts(table)
     for column, name in enumerate(header):  # ids that are numbers stand at the left
-        if column not in found and (
-            name in request.samples or not _holds_ids(table, column, found)
-        ):
+        is_sample = name in request.samples
+        if column not in found and (is_sample or not _holds_ids(table, column, found)):
             break
         found.add(column)
     return found

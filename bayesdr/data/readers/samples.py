@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import described, folders, formats, names, numbers, portals
 from bayesdr.data.readers.files import format_of, read_grid
 from bayesdr.data.readers.grid import Grid
-from bayesdr.data.readers.request import Request, explained, some, warn
+from bayesdr.data.readers.request import Request, explained, option, some, warn
 from bayesdr.data.readers.table import MOST_HEADINGS, Table, find_sheet, first_row, table_at
 from bayesdr.study.barcodes import patient_of
 
@@ -51,10 +50,8 @@ def read_samples(
     -------
     DataFrame indexed by the ids as text. CLS has none, so its samples go by position.
     """
-    path, request = (
-        Path(path).expanduser(),
-        Request(samples, header_row, sheet, sep, decimal, encoding),
-    )
+    path = Path(path).expanduser()
+    request = Request(samples, header_row, sheet, sep, decimal, encoding)
     with explained(before=f"{path}: "):
         if format_of(path) == "cls":
             return _typed(described.cls_samples(path, encoding, cls_codes), decimal, None)
@@ -81,14 +78,17 @@ def read_gene_table(path: str | PathLike[str], request: Request | None = None) -
 
 
 def _cells(grid: Grid, request: Request) -> pd.DataFrame:
-    if (kind := described.kind_of(grid)) not in (None, "platform"):
-        return described.samples_of(grid, str(kind))
+    formats.refuse_unread(grid)
+    if kind := described.kind_of(grid):
+        return described.samples_of(grid, kind)
     first = first_row(grid, request.header_row)
     header, below = grid.row(first), grid.firsts[first + 1 : first + 2]
     has_samples = 2 * names.overlap(request.samples, header[1:]) > len(header) > 3
-    if has_samples or names.meaning("label|class|group", below):
+    # In a sheet, a value such as "treatment" would recur down its column.
+    has_labels = names.meaning(names.TRAIT, below) and grid.firsts.count(below[0]) == 1
+    if has_samples or has_labels:
         return _label_rows(table_at(grid, first))
-    table = described.table_of(grid, kind) if kind else find_sheet(grid, request.header_row)
+    table = find_sheet(grid, request.header_row)
     kept = list(range(len(table.header)))
     if len(kept) > MOST_COLUMNS:  # samples × genes, with labels among the genes
         words, labels = table.holds_words(), names.meaning(f"{names.LABEL}|y", table.header)
@@ -180,7 +180,7 @@ def _by_barcode(sheet: pd.DataFrame, id_name: str, request: Request) -> pd.DataF
 
 
 def _typed(sheet: pd.DataFrame, decimal: str | None, sep: str | None) -> pd.DataFrame:
-    file_mark = numbers.proven_mark(pa.array(sheet.to_numpy().ravel(), pa.string()))
+    file_mark = numbers.proven_mark(pa.array(sheet.to_numpy(object).ravel(), pa.string()))
     columns = {}
     for name, column in sheet.items():
         cells = pa.array(column, pa.large_string())

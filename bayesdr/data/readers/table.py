@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayesdr._util.arrays import Array
-from bayesdr._util.spelling import option
 from bayesdr.data.readers import names, numbers
 from bayesdr.data.readers.grid import Grid, Places, spread
-from bayesdr.data.readers.request import Request, some, warn
+from bayesdr.data.readers.request import Request, option, some, warn
 
 MOST_HEADINGS = 30
 _NO_TABLE = "it has no table with a header, two or more columns and at least one row."
@@ -36,8 +35,8 @@ class Table:
     def column(self, column: int) -> list[str]:
         return self.grid.column(column, self.rows)
 
-    def cells(self, columns: Places, checked: bool = True) -> pd.DataFrame:
-        cells = self.grid.block(self.fitting(self.rows) if checked else self.rows, columns)
+    def cells(self, columns: Places) -> pd.DataFrame:
+        cells = self.grid.block(self.fitting(self.rows), columns)
         parts = {j: cells[j :: len(columns)].to_pandas() for j in range(len(columns))}
         return pd.DataFrame(parts).set_axis([self.header[column] for column in columns], axis=1)
 
@@ -92,7 +91,8 @@ def _without_remarks(grid: Grid, start: int, width: int) -> Array:
     for row in suspects.tolist():
         first, reach = grid.firsts[row], grid.reach(row)
         is_alone = reach == 1 < width and re.search(r"^[*`]|:\s|\s.*(\s|\D$)", first)
-        if is_alone or re.match(r"# |-{3,}$|={3,}$", first) or (first[0] == "#" and reach < width):
+        is_comment = first.startswith(("# ", "#!")) or (first[0] == "#" and reach < width)
+        if is_alone or is_comment or re.fullmatch(r"-{3,}|={3,}", first):
             remarks.append(row)
     return np.setdiff1d(np.arange(start, len(grid)), remarks, assume_unique=True)
 
@@ -158,17 +158,12 @@ def find_matrix(grid: Grid, request: Request, name: str) -> Table:
         _check_first_count(grid, first - 1 if first and grid.width(first - 1) == 2 else first)
     if request.header_row or not len(values) or _names_columns(lower, first, values, request):
         table = table_at(grid, first)
-        is_htseq = tallies and len(table.header) > 2 and not any(table.header[:2])
-        return (
-            replace(table, ids=0, values={j: table.header[j] for j in values.tolist()})
-            if is_htseq
-            else table
-        )
+        if tallies and len(table.header) > 2 and not any(table.header[:2]):  # htseq-count's header
+            return replace(table, ids=0, values={j: table.header[j] for j in values.tolist()})
+        return table
     if _is_under_header(grid, first):
         return table_at(grid, first - 1)
     rows = _without_remarks(grid, first, width)
-    if names.key(grid.firsts[first]) == "nunmapped" and width == 4:  # STAR writes no header
-        return Table(grid, ["gene", "unstranded", "forward", "reverse"], rows)
     if width > 2 and not tallies:
         raise _unclear_header(grid, first, "looks like data, not column names. Add a header")
     if len(values) > 1:
@@ -189,9 +184,8 @@ def _row_of_ids(grid: Grid, headings: range, values: Array) -> int:
     """Of several rows of headings (groups, ids, units), the one that tells the columns apart."""
     cells = {row: grid.block([row], values).to_pylist() for row in headings}
     distinct = [row for row in headings if len(set(cells[row]) - {""}) == len(values)]
-    if len(distinct) == 1 or (
-        distinct and names.means(names.IDENTIFIER, grid.firsts[distinct[-1]])
-    ):
+    ends_with_ids = distinct and names.means(names.IDENTIFIER, grid.firsts[distinct[-1]])
+    if len(distinct) == 1 or ends_with_ids:
         return distinct[-1]
     raise ValueError(
         f"lines {grid.lines[headings[0]]} to {grid.lines[headings[-1]]} all look like column "
@@ -224,9 +218,8 @@ def find_sheet(grid: Grid, header_row: int | None, needs_header: bool = True) ->
     if header_row is not None:
         return table_at(grid, first)
     # Lines such as "Exported by, the lab" span a narrow table too, but a blank line ends them.
-    gaps = np.flatnonzero(
-        np.diff(grid.lines[first : min(first + MOST_HEADINGS, len(grid) - 2)]) > 1
-    )
+    lines = grid.lines[first : min(first + MOST_HEADINGS, len(grid) - 2)]
+    gaps = np.flatnonzero(np.diff(lines) > 1)
     for row in gaps[:1] + first + 1:
         first = row if _heads_ids(grid.row(row)) and _is_second_header(grid, row, first) else first
     is_named = names.means(names.WHO, grid.firsts[first])
