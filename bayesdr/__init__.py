@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "datasets": "data.datasets",
+    "evaluation": "evaluation",
     "genes": "genes",
     "plots": "report.plots",
     "priors": "glm.priors",

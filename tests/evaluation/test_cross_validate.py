@@ -35,13 +35,16 @@ def test_it_equals_a_plain_loop_and_scikit_learns_metrics(binary):
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.02)
     model = bdr.BayesDRClassifier(positive="ill", **QUICK)
     result = cross_validate(model, X, y.iloc[::-1], cv)
-    expected = np.empty((40, 2))
+    expected, thorough = np.empty((2, 40))
     for train, test in cv.split(X, y):
-        thorough = clone(model).set_params(draws=1000, chains=4)
-        expected[test] = thorough.fit(X.iloc[train], y).predict_proba(X.iloc[test])
+        rough = clone(model)._fit(align(X.iloc[train], y), rough=True)
+        expected[test] = rough.predict_proba(X.iloc[test])[:, 0]
+        full = clone(model).set_params(draws=1000, chains=4).fit(X.iloc[train], y)
+        thorough[test] = full.predict_proba(X.iloc[test])[:, 0]
     rows, estimate = result.predictions, result.metrics["estimate"]
     assert rows.index.equals(X.index) and rows["observed"].tolist() == y.tolist()
-    np.testing.assert_allclose(rows["probability"], expected[:, 0], atol=0.03)
+    np.testing.assert_allclose(rows["probability"], expected)
+    assert np.abs(expected - thorough).mean() < 0.015
     probabilities = rows[["p[ill]", "p[well]"]]
     assert result.elpd == pytest.approx(-sk.log_loss(y, probabilities, normalize=False))
     assert estimate["auc"] == pytest.approx(sk.roc_auc_score(y == "ill", rows["probability"]))
