@@ -1,8 +1,9 @@
 """bayesdr beside its peers, on a quiet machine.
 
-python benchmarks/speed.py [process] [further] [comparison] [large] [scaling] [huge] [features]
+python benchmarks/speed.py [analysis] [features] [tall] [classes]
+                           [process] [further] [comparison] [large] [scaling] [huge]
 
-Needs the `bench` dependency group, and R with glmnet and rstanarm.
+Needs the `bench` dependency group, and R with glmnet, limma and rstanarm.
 """
 
 import json
@@ -21,7 +22,7 @@ from studies import load, show
 from bayesdr.data.datasets import simulate
 
 HERE = Path(__file__).parent
-SMALL = 77, 6285
+SMALL, WIDE = (77, 6285), (300, 20_000)
 N_NEW = 100
 
 
@@ -58,10 +59,13 @@ def peer(name, stem, repeats):
     return run(["Rscript", HERE / "speed_peers.R", name, stem, *sizes, repeats])
 
 
-def written(folder, n_samples, n_genes, dtype=float):
+def written(folder, n_samples, n_genes, dtype=float, n_classes=2):
     """A simulated study on disk, made a few rows at a time."""
-    stem = folder / f"{n_samples}x{n_genes}"
-    truth = simulate(2, n_genes, n_informative=50, effect_size=(20 / n_samples) ** 0.5 + 0.2)
+    stem = folder / f"{n_samples}x{n_genes}x{n_classes}"
+    response, effect = "binary" if n_classes == 2 else "multiclass", (20 / n_samples) ** 0.5 + 0.2
+    truth = simulate(
+        2, n_genes, response, n_informative=25 * n_classes, effect_size=effect, n_classes=n_classes
+    )
     for part, n in ("", n_samples), (".new", N_NEW):
         X = np.lib.format.open_memmap(f"{stem}{part}.X.npy", "w+", dtype, (n, n_genes))
         y = np.empty(n, dtype=np.int64)
@@ -130,8 +134,8 @@ def comparison(folder):
 def large(folder):
     study, eight = load("nci60"), folder / "nci60"
     for part in "", ".new":
-        np.save(f"{eight}{part}.X.npy", np.ascontiguousarray(study["X"], dtype=float))
-        np.save(f"{eight}{part}.y.npy", np.unique(study["y"], return_inverse=True)[1])
+        np.save(f"{eight}{part}.X.npy", np.ascontiguousarray(study.X, dtype=float))
+        np.save(f"{eight}{part}.y.npy", np.unique(study.y, return_inverse=True)[1])
     rows = []
     for name, stem in ("nci60", eight), ("1,000 × 20,000", written(folder, 1000, 20_000)):
         ours, theirs = job("ours", stem, 3), peer("glmnet", stem, 1 if stem != eight else 3)
@@ -170,26 +174,82 @@ def huge(folder):
     sized(folder, [(10_000, 20_000, False), (500, 850_000, True)])
 
 
+def as_files(stem):
+    """A study as a matrix with its genes in rows, and a sample sheet."""
+    X, y = np.load(f"{stem}.X.npy"), np.load(f"{stem}.y.npy")
+    ids = [f"s{k}" for k in range(len(y))]
+    matrix, sheet = Path(f"{stem}.tsv"), Path(f"{stem}.csv")
+    lines = (f"g{k}\t" + "\t".join(map("{:.4f}".format, row)) for k, row in enumerate(X.T))
+    matrix.write_text("\n".join(["\t".join(["gene", *ids]), *lines, ""]))
+    sheet.write_text("\n".join(["sample,status", *map("{},c{}".format, ids, y), ""]))
+    return matrix, sheet
+
+
+def command(*words):
+    return run([sys.executable, "-m", "bayesdr", *words])["process"]
+
+
+def analysis(folder):
+    rows = []
+    for shape, repeats in (SMALL, 3), (WIDE, 1):
+        matrix, sheet = as_files(written(folder, *shape))
+        fit = ["fit", matrix, "--samples", sheet, "--response", "status", "--out", folder / "out"]
+        script = ["Rscript", HERE / "speed_analysis.R", matrix, sheet, folder]
+        if shape == SMALL:
+            command(*fit)  # compiles the model, if this machine has not yet
+        times = [(command(*fit, "--overwrite"), run(script)["process"]) for _ in range(repeats)]
+        work = "bayesdr fit, {:,} × {:,}; glmnet and limma".format(*shape)
+        rows.append(ratio(work, *np.median(times, axis=0), 0.5))
+    show("From files to the report", rows)
+
+
+def tall(folder):
+    stems = [written(folder, n_samples, 1500) for n_samples in (2000, 6000, 20_000)]
+    found = [job("fit_and_genes", stem) for stem in stems]
+    rows = [
+        ratio(f"{s.name}: gene_scores; fit", f["genes"], f["fit"], 3)
+        for s, f in zip(stems, found, strict=True)
+    ]
+    both = [each["fit"] + each["genes"] for each in found]
+    rows.append(ratio("fit and gene_scores, 20,000; 2,000 samples", both[2], both[0], 10))
+    theirs = peer("glmnet", stems[2], 1)["fit"]
+    show(
+        "Tall studies",
+        [*rows, ratio("fit, 20,000 × 1,500; cv.glmnet", found[2]["fit"], theirs, 0.15)],
+    )
+
+
+def classes(folder):
+    few, many = (job("ours", written(folder, 300, 5000, n_classes=k), 2)["fit"] for k in (3, 30))
+    show("Classes", [ratio("fit at 300 × 5,000, 30 classes; 3 classes", many, few, 12)])
+
+
 def features(folder):
     python, commands = {}, {}
-    for shape in SMALL, (300, 20_000):
+    for shape in SMALL, WIDE:
         stem, name = written(folder, *shape), "{:,} × {:,}".format(*shape)
-        python[name] = job("features", stem)
-        X, y = np.load(f"{stem}.X.npy"), np.load(f"{stem}.y.npy")
-        ids = [f"s{k}" for k in range(len(y))]
-        matrix, sheet, out = folder / "matrix.tsv", folder / "samples.csv", folder / "out"
-        lines = (f"g{k}\t" + "\t".join(map("{:.4f}".format, row)) for k, row in enumerate(X.T))
-        matrix.write_text("\n".join(["\t".join(["gene", *ids]), *lines]))
-        sheet.write_text("\n".join(["sample,status", *map("{},c{}".format, ids, y)]))
+        python[name], (matrix, sheet), out = job("features", stem), as_files(stem), folder / "out"
         study = [matrix, "--samples", sheet, "--response", "status"]
+        new, new_sheet = as_files(f"{stem}.new")
         commands[name] = {
-            f"bayesdr {words[0]}": run([sys.executable, "-m", "bayesdr", *words])["process"]
+            f"bayesdr {words[0]}": command(*words)
             for words in (
                 ["--help"],
                 ["fit", *study, "--out", out, "--overwrite"],
-                ["predict", out / "model.nc", matrix],
+                ["predict", out, new],
+                ["adapt", out, new, "--out", folder / "local.nc", "--overwrite"],
+                [
+                    "validate",
+                    out,
+                    new,
+                    "--samples",
+                    new_sheet,
+                    "--out",
+                    folder / "v",
+                    "--overwrite",
+                ],
                 ["compare", *study, "--model", "logit", "--model", "dlda"],
-                ["report", out / "model.nc", "--out", out / "again.html", "--overwrite"],
+                ["report", out, "--overwrite"],
             )
         }
     for title, table in ("Python, seconds", python), ("Command line, seconds", commands):
@@ -200,7 +260,7 @@ def features(folder):
 
 
 if __name__ == "__main__":
-    parts = process, further, comparison, large, scaling, huge, features
+    parts = analysis, features, tall, classes, process, further, comparison, large, scaling, huge
     for name in sys.argv[1:] or [part.__name__ for part in parts]:
         with tempfile.TemporaryDirectory() as scratch:
             {part.__name__: part for part in parts}[name](Path(scratch))

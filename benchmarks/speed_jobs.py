@@ -101,22 +101,34 @@ def our_comparison(stem):
 
 
 def bambi_comparison(stem):
+    """Three of the ten folds are timed, after a first fit."""
     from sklearn.model_selection import StratifiedKFold
 
     X, y, *_ = data(stem)
     models = [(3, "logit"), (5, "logit"), (10, "logit"), (20, "logit"), (10, "probit")]
-    splits = list(StratifiedKFold(10).split(X, y))
+    splits = list(StratifiedKFold(10).split(X, y))[:3]
+    bambi_fit(X, y, X)
     seconds, _ = timed(
         lambda: [bambi_fit(X[a], y[a], X[b], *model)[0] for a, b in splits for model in models]
     )
-    return {"fit": seconds}
+    return {"fit": seconds * 10 / len(splits)}
+
+
+def fit_and_genes(stem):
+    import bayesdr as bdr
+
+    X, y, *_ = data(stem)
+    bdr.BayesDRClassifier().fit(X[:30, :100], y[:30]).gene_scores()
+    seconds, model = timed(lambda: bdr.BayesDRClassifier().fit(X, y))
+    return {"fit": seconds, "genes": timed(model.gene_scores)[0]}
 
 
 def features(stem):
     """Each feature's first use on a model, in a process that has used it before."""
     import bayesdr as bdr
 
-    X, y, new, _ = data(stem)
+    X, y, new, truth = data(stem)
+    shifted = 1.5 * new + np.random.default_rng(0).normal(size=new.shape[1])
     model, saved = bdr.BayesDRClassifier(), Path(stem).with_suffix(".nc")
     steps = {
         "fit": lambda: model.fit(X, y),
@@ -130,10 +142,15 @@ def features(stem):
         "load": lambda: bdr.load(saved),
         "cross_validate": lambda: bdr.cross_validate(model, X, y),
         "signature": model.signature,
+        "adapt": lambda: model.adapt(shifted),
+        "validate": lambda: bdr.validate(model, shifted, truth).metrics,
+        "set_scores": lambda: model.set_scores({k: range(30 * k, 30 * k + 50) for k in range(200)}),
+        "equation": model.equation,
         "report": lambda: model.report(saved.with_suffix(".html")),
     }
     small = bdr.BayesDRClassifier().fit(X[:30, :100], y[:30])
     small.report(saved.with_suffix(".html"))
+    bdr.validate(small, shifted[:, :100], truth)
     return {name: timed(step)[0] for name, step in steps.items()}
 
 
