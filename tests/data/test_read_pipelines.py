@@ -247,7 +247,8 @@ def test_both_layouts_of_metaboanalyst(file, labels):
     values = np.random.default_rng(0).normal(8, size=(8, 40)).round(2)
     X = pd.DataFrame(values, pd.Index([f"P{i}" for i in range(8)], name="Sample")).add_prefix("m")
     table = pd.concat([pd.Series(labels * 4, X.index, object, name="Diet"), X], axis=1)
-    for text in table.to_csv(), table.T.rename_axis("Sample").to_csv():
+    numbered = table.reset_index().to_csv()
+    for text in table.to_csv(), numbered, table.T.rename_axis("Sample").to_csv():
         found = read_expression(path := file(text))
         assert found.drop(columns="Diet", errors="ignore").equals(X)
         assert read_samples(path, samples=found.index)["Diet"].tolist() == labels * 4

@@ -92,22 +92,26 @@ def _sample_column(table: Table, request: Request, text: list[int]) -> int | Non
         # Genes that are numbered match a few numbered samples by chance.
         by_chance = shares[best] < 0.5 and all(map(str.isdecimal, cells[best]))
         return best if request.genes_in or (shares[best] > in_header and not by_chance) else None
-    if in_header or request.genes_in or not _starts_with_classes(table, text):
+    is_numbered = names.means(names.WHO, header[1]) and not header[0]
+    start = 1 if is_numbered else 0
+    if in_header or request.genes_in or not _starts_with_classes(table, text, start):
         return None
     request.notes.append(
         f"Its rows were taken as samples; if not, give {option('genes_in', 'rows')}."
     )
-    return 0
+    return start
 
 
-def _starts_with_classes(table: Table, text: list[int]) -> bool:
+def _starts_with_classes(table: Table, text: list[int], start: int) -> bool:
     """Whether it is MetaboAnalyst's layout: the samples' ids, their classes, the measurements."""
-    first, second, *rest = table.header
-    is_headed_so = names.means(names.WHO, first) or (first, second) == ("", "Label")
-    if not rest or not is_headed_so or names.means(_ANNOTATION, second):
+    if len(table.header) < start + 3:
         return False
-    classes, measured = (len(set(table.column(column))) for column in (1, 2))
-    is_class = 1 in text or names.means(names.LABEL, second) or 4 * classes <= measured
+    first, second = table.header[start : start + 2]
+    is_headed_so = names.means(names.WHO, first) or (first, second) == ("", "Label")
+    if not is_headed_so or names.means(_ANNOTATION, second):
+        return False
+    classes, measured = (len(set(table.column(column))) for column in (start + 1, start + 2))
+    is_class = start + 1 in text or names.means(names.LABEL, second) or 4 * classes <= measured
     return is_class and 1 < classes <= min(len(table.rows) / 2, 12)
 
 
