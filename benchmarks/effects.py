@@ -99,7 +99,11 @@ def replication(parts: list[Samples], partners: list[int], sd: np.ndarray) -> pd
         (estimate, error, _, adjusted), (other, other_error) = answer.T, answers[partner].T[:2]
         effects = part.effects()
         mean, (lower, upper) = effects.mean[0], np.array(effects.interval(0.9))[:, 0]
-        top = np.argsort(-np.nan_to_num(np.abs(estimate / error) + 0 * other * unit))[:TOP]
+        known = np.isfinite([estimate, error, other, other_error, unit]).all(axis=0) & (error > 0)
+        for one in (part, parts[partner]):
+            # A gene with a few values has a wild estimate, which would swamp the mean error.
+            known &= one.gaps is None or one.gaps.mean(axis=0) <= 0.5
+        top = np.flatnonzero(known)[np.argsort(-np.abs(estimate[known] / error[known]))[:TOP]]
         reach = np.hypot(np.where(other < mean, mean - lower, upper - mean), 1.645 * other_error)
         rows.append(
             {

@@ -37,6 +37,8 @@ def ask(method: str, cases: list[list[np.ndarray]]) -> list[np.ndarray]:
         for answer in folder.glob("*.answer"):
             answer.rename(CACHE / answer.name)
     answers = [np.fromfile(path) for path in paths]
+    # R's NA is a NaN that makes NumPy warn.
+    answers = [np.where(np.isnan(values), np.nan, values) for values in answers]
     return [values[2:].reshape(values[:2].astype(int), order="F") for values in answers]
 
 

@@ -14,7 +14,8 @@ from bayesdr.genes.weighted import fit_weighted, residual_df
 from bayesdr.genes.weights import CountTrend, learn_count_trend, odd_units, wild_values
 from bayesdr.samples.target import Target
 
-GENES_FOR_ODDNESS = 500
+#: Odd samples are looked for in at most this many genes, and this many values.
+ODDNESS_GENES, ODDNESS_CELLS = 500, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,8 @@ class Regression:
             martingale = (excess / target.weights)[:, None]
         self.design: Design = build_design(target, martingale)
 
-        some = self.training[:: len(self.training) // GENES_FOR_ODDNESS + 1]
+        most = min(ODDNESS_GENES, ODDNESS_CELLS // len(X) + 1)
+        some = self.training[:: len(self.training) // most + 1]
         self.odd = odd_units(self.design, self._values(some)[0])
         self.trend: CountTrend | None = None
         self.pattern: GapPattern | None = None
@@ -88,7 +90,7 @@ class Regression:
     def parts(self, n_genes: int) -> list[slice]:
         """Ranges of genes that are small enough to fit at once."""
         n_units, rank = self.design.basis.shape
-        return list(gene_blocks(8 * max(len(self.X), n_units, rank**2), n_genes))
+        return list(gene_blocks(4 * max(len(self.X), n_units, rank**2), n_genes))
 
     def fit(self, positions: Array) -> GeneFits:
         """The fits of the genes at these positions in the block."""
