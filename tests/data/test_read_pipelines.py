@@ -515,3 +515,9 @@ def test_a_sheet_of_ids_alone(file):
 def test_a_pipeline_has_one_layout(file):
     paths = write_samples(file, "salmon")
     assert read_expression(paths, genes_in="columns").equals(read_expression(paths))
+
+
+def test_fragpipes_measures_are_not_taken_for_samples(file):
+    header = "Protein,Combined Total Peptides,A Spectral Count,A MaxLFQ Intensity"
+    with pytest.raises(ValueError, match="FragPipe"):
+        read_expression(file(f"{header}\nP1,3,7,1500.5\nP2,4,9,2800.5\n"))

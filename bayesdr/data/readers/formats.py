@@ -81,6 +81,11 @@ FILE_NAMES = [
 
 
 def refuse_unread(grid: Grid) -> None:
+    if len(grid) and names.meaning("combined(totalpeptides|spectralcount)", grid.row(0)[:50]):
+        raise ValueError(
+            "bayesdr does not read FragPipe's combined table. Keep its column of protein ids and "
+            "those of one measure, such as MaxLFQ Intensity."
+        )
     for pattern, advice in UNREAD.items():
         rows = names.meaning(pattern, grid.firsts[:100])
         # A long table may start with the column OlinkID too.
