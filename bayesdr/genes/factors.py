@@ -15,6 +15,7 @@ LARGEST_SHARE_OF_DF = 0.9
 MOST_TRAINING_GENES = 10_000
 MOST_TRAINING_CELLS = 20_000_000
 LARGEST_EXACT = 500
+TALL = 4_000
 REWEIGHTINGS = 3
 
 
@@ -124,5 +125,7 @@ def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
         return values[::-1][:count], vectors[:, ::-1][:, :count]
     from sklearn.utils.extmath import randomized_svd
 
-    vectors, singular, _ = randomized_svd(matrix, count, n_iter=3, random_state=0)
+    # In a tall matrix, factors stand so far above the noise that fewer passes find them.
+    passes = 3 if len(matrix) < TALL else 1
+    vectors, singular, _ = randomized_svd(matrix, count, n_iter=passes, random_state=0)
     return singular**2, vectors
