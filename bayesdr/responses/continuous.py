@@ -18,6 +18,8 @@ from bayesdr.samples.target import Target
 
 #: At most this share of the values, at each end, can be wild; more would be a feature of y.
 MOST_WILD = 0.05
+#: In a small study this many can be, or they would hide each other.
+FEW_SLIPS = 4
 
 
 class ContinuousTarget(Target):
@@ -152,12 +154,12 @@ def ordinary_range(y: Array) -> tuple[float, float]:
 def _largest_ordinary(y: Array) -> float:
     """Values are wild beyond a gap that the tail below it does not explain.
 
-    The gap must be wider than the range of the central 90% of the values, and than twice the
+    The gap must be wider than the range of the values that cannot be wild, and than twice the
     distance from the median to where it starts. A long tail, as of a lognormal, stretches the
     second; and in a small study the gap must be wider still, by 1 + 10/n.
     """
     ordered, n = np.sort(y), len(y)
-    count = max(int(MOST_WILD * n), 1)
+    count = max(int(MOST_WILD * n), min(FEW_SLIPS, n // 6), 1)
     bulk = ordered[n - count - 1] - ordered[count]
     top = ordered[n - count - 1 :]
     needed = np.maximum(bulk, 2 * (top[:-1] - np.median(y))) * (1 + 10 / n)
