@@ -42,11 +42,11 @@ def guess_scale(seen: Array, whole_rows: Array, declared: str | None) -> str:
             return _small_whole_numbers(seen)
         if np.quantile(positive, 0.01) > LEAST_INTENSITY or _zeros_stand_apart(seen):
             return _unlogged(seen, whole_rows) if _skewed(positive) else "as_is"
-        return "counts" if np.median(_dispersions(seen)[1]) > 0.7 else "as_is"
+        return "counts" if _vary_like_counts(seen) and not _are_scores(values) else "as_is"
     if not (large and _skewed(positive)):
         return "as_is"
     low_zeros = zeros_are_low_values(seen)
-    if low_zeros and in_reads(positive):
+    if low_zeros and in_reads(positive) and _vary_like_counts(seen):
         return "counts"
     if _equal_totals(whole_rows) or (low_zeros and whole_rows.shape[1] >= GENOME_WIDE):
         return "abundances"
@@ -67,6 +67,18 @@ def _unlogged(seen: Array, whole_rows: Array) -> str:
 def in_reads(positive: Array) -> bool:
     """Whether these are counts. Even estimated counts are often whole, where no read is shared."""
     return bool((positive == positive.round()).mean() > 0.2)
+
+
+def _vary_like_counts(seen: Array) -> bool:
+    """A count's variance is at least its mean."""
+    return bool(np.median(_dispersions(seen)[1]) > 0.7)
+
+
+def _are_scores(values: Array) -> bool:
+    """Whether the values fill a range from zero to a bound, as H-scores do; counts thin out."""
+    low, bound = np.quantile(values, [0.02, 0.998])
+    top, below = (values > 0.8 * bound).mean(), (values > 0.6 * bound).mean()
+    return bool(low < 0.1 * bound and top > max(0.4 * below, 0.05))
 
 
 def _skewed(positive: Array) -> bool:

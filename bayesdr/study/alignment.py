@@ -16,6 +16,7 @@ from bayesdr.preparation.inputs import DataWarning
 from bayesdr.responses import Kind, response_table
 from bayesdr.study import checks, design
 from bayesdr.study.aligned import Aligned
+from bayesdr.study.codes import coded_as_missing
 from bayesdr.study.columns import split_named
 from bayesdr.study.patients import joined, sets_of
 from bayesdr.study.reading import Finding, Reading
@@ -61,13 +62,16 @@ def align(
     if y is None:
         raise ValueError("The model requires y to be passed, but the target y is None.")
     data = _matched(X, y, covariates, groups, cohorts, kind, patients)
+    if kind != "classes":
+        which = "whose response is a code for missing, such as 999,"
+        data = checks.leaving_out(data, coded_as_missing(data.y), which)
     data = checks.without_normal_tissue(data)
     is_checked = training and len(data.y) >= FEWEST_SAMPLES
     if is_checked:
         data = checks.without_other_columns(data, kind)
         data = checks.without_broken_samples(data, scale)
     genes = sketch(data.matrix.values, data.cohort_codes)
-    data = checks.with_patients_and_copies(data, genes)
+    data = checks.with_patients_and_copies(data, genes, kind)
     if is_checked:
         data = design.read_design(data, genes, kind, as_levels)
     for line in data.reading.warnings:

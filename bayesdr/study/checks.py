@@ -14,7 +14,7 @@ from bayesdr.responses import Kind, kind_of
 from bayesdr.study import patients
 from bayesdr.study.aligned import Aligned
 from bayesdr.study.columns import with_more
-from bayesdr.study.copies import identical, near_copies
+from bayesdr.study.copies import identical, near_copies, series
 from bayesdr.study.inside import columns_like, lone_separators
 from bayesdr.study.reading import MOST_NAMED, Finding, Reading, about_samples
 
@@ -117,7 +117,7 @@ def with_scale(data: Aligned, scale: Any) -> tuple[Reading, dict[int, str]]:
     return replace(reading, scale=replace(found, broken={}), scale_setting=scale), found.broken
 
 
-def with_patients_and_copies(data: Aligned, genes: Array) -> Aligned:
+def with_patients_and_copies(data: Aligned, genes: Array, kind: Kind | None) -> Aligned:
     """Join the groups of one patient's samples, and of copies. `genes` is a sketch of X."""
     samples, findings = data.matrix.samples, []
     by_barcode = patients.sets_of(patients.patients_by_barcode(samples))
@@ -133,13 +133,22 @@ def with_patients_and_copies(data: Aligned, genes: Array) -> Aligned:
         )
         findings.append(_about_sets(sentence, sets, samples, remedy))
     alike = patients.unexplained(near_copies(genes), data.y, data.covariates)
-    for kind, found in ("identical", identical(data.matrix.values)), ("nearly identical", alike):
+    if not data.reading.has_groups:
+        alike += _series_of_subjects(data, genes, kind)
+    for how, found in ("identical", identical(data.matrix.values)), ("nearly identical", alike):
         if sets := patients.spanning(groups, found):
             n_samples = len(np.unique(np.concatenate(sets)))
-            sentence = f"{n_samples:,} samples are {kind} to another, and were grouped with it"
+            sentence = f"{n_samples:,} samples are {how} to another, and were grouped with it"
             findings.append(_about_sets(sentence, sets, samples, _disagreement(sets, data.y)))
             groups = patients.joined(groups, sets)
     return noting(replace(data, groups=groups), *findings)
+
+
+def _series_of_subjects(data: Aligned, genes: Array, kind: Kind | None) -> list[Array]:
+    """Large sets of alike samples, unless they are so few that they may be the classes."""
+    sets = patients.unexplained(series(genes), data.y, data.covariates)
+    has_classes = (kind or kind_of(data.y)) == "classes"
+    return [] if has_classes and len(sets) < 3 * data.y.nunique().max() else sets
 
 
 def _about_sets(sentence: str, sets: list[Array], samples: pd.Index, remedy: str) -> Finding:

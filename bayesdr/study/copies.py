@@ -14,6 +14,8 @@ from bayesdr.study.sketch import components
 FEWEST_GENES = 20
 #: The largest set of near copies that is looked for.
 MOST_COPIES = 6
+#: Larger sets count only in a study that consists of them, as of many visits by each subject.
+SHORTEST_SERIES, LONGEST_SERIES, FEWEST_SERIES, SERIES_NEAR = 4, 40, 6, 0.6
 #: The squared distance between copies, as a share of that to any other sample, is under `NEAR`.
 #: The more copies a study has, the less surprising is each, and the limit rises to `FAIRLY_NEAR`.
 NEAR, FAIRLY_NEAR = 0.25, 0.9
@@ -21,6 +23,8 @@ NEAR, FAIRLY_NEAR = 0.25, 0.9
 SOME, MANY = 0.1, 0.25
 #: The expected share of false finds, were the samples scattered at random.
 FALSE_SHARE = 0.001
+#: A laxer share, for finds that support each other because they take in most of the samples.
+FALSE_SHARE_IF_MOST = 0.05
 #: More samples than this are compared in neighbourhoods, rather than all with all.
 LARGEST_NEIGHBOURHOOD = 2000
 MOST_PARTITIONS = 10
@@ -55,6 +59,31 @@ def near_copies(values: Array) -> list[Array]:
     return [np.array(members) for members in sorted(found)]
 
 
+def series(values: Array) -> list[Array]:
+    """Isolated sets too large for `near_copies`, if most samples are in one of many such sets."""
+    n_samples = len(values)
+    largest = min(LONGEST_SERIES, n_samples // 3)
+    if not SHORTEST_SERIES * FEWEST_SERIES <= n_samples <= LARGEST_NEIGHBOURHOOD:
+        return []
+    if _worth_in_genes(values) < FEWEST_GENES:
+        return []
+    # The leading components are not shrunk: here they are the subjects.
+    neighbours, squared = _nearest(_unit_rows(values), largest)
+    candidates, ratios = _mutual_sets(neighbours, squared, FAIRLY_NEAR)
+    sets: list[Array] = []
+    clear_sizes = []
+    is_taken = np.zeros(n_samples, dtype=bool)
+    for k in np.argsort(ratios):
+        rows = np.array(candidates[k])
+        if not is_taken[rows].any():
+            sets.append(rows)
+            is_taken[rows] = True
+            if ratios[k] < SERIES_NEAR and len(rows) >= SHORTEST_SERIES:
+                clear_sizes.append(len(rows))
+    # The clear sets show the design; the less clear ones are then believed too.
+    return sets if len(clear_sizes) >= FEWEST_SERIES and sum(clear_sizes) > n_samples / 2 else []
+
+
 def _worth_in_genes(values: Array) -> float:
     """A column of few values, such as a mutation's, tells little: samples agree in it by chance."""
     some = np.sort(values[:: max(len(values) // 30, 1)], axis=0)
@@ -70,6 +99,10 @@ def _flattened(values: Array) -> Array:
         # Each leading component is shrunk to the spread of the last.
         axes, excess = axes.astype(values.dtype), (1 - spread[-1] / spread).astype(values.dtype)
         values = values - (values @ axes * excess) @ axes.T
+    return _unit_rows(values)
+
+
+def _unit_rows(values: Array) -> Array:
     lengths = np.linalg.norm(values, axis=1, keepdims=True)
     return values / np.where(lengths > 0, lengths, 1)
 
@@ -93,6 +126,9 @@ def _isolated_sets(points: Array) -> list[list[int]]:
     candidates, ratios, chances = _gaps(points)
     n_samples = len(points)
     is_sure = chances <= _threshold(chances, n_samples, FALSE_SHARE)
+    is_probable = chances <= _threshold(chances, n_samples, FALSE_SHARE_IF_MOST)
+    if len({row for k in np.flatnonzero(is_probable) for row in candidates[k]}) > n_samples / 2:
+        is_sure = is_probable
     share = 2 * is_sure.sum() / n_samples
     is_likely = is_sure & (ratios < (NEAR if share < SOME else NEAR + 2 * share))
     if share > MANY:
@@ -113,16 +149,23 @@ def _gaps(points: Array) -> tuple[list[tuple[int, ...]], Array, Array]:
     largest = min(MOST_COPIES, len(points) // 3)
     neighbours, squared = _nearest(points, min(3 * MOST_COPIES, len(points) - 1))
     dimension = _dimension(squared, largest)
+    sets, ratio = _mutual_sets(neighbours, squared[:, :largest], FAIRLY_NEAR)
+    n_others = np.array([len(members) - 1 for members in sets])
+    return sets, ratio, ratio ** (n_others * dimension / 2)
+
+
+def _mutual_sets(
+    neighbours: Array, squared: Array, limit: float
+) -> tuple[list[tuple[int, ...]], Array]:
+    """The sets that each member sees before a gap with a ratio under `limit`, and that ratio."""
     # ratios[i, k]: the squared distance to the (k + 1)th neighbour over that to the next.
-    ratios = squared[:, : largest - 1] / squared[:, 1:largest]
+    ratios = squared[:, :-1] / squared[:, 1:]
     seen: dict[tuple[int, ...], list[float]] = {}
-    for row, k in np.argwhere(ratios < FAIRLY_NEAR).tolist():
+    for row, k in np.argwhere(ratios < limit).tolist():
         members = tuple(sorted([row, *neighbours[row, : k + 1].tolist()]))
         seen.setdefault(members, []).append(ratios[row, k])
     sets = [members for members, views in seen.items() if len(views) == len(members)]
-    ratio = np.array([max(seen[members]) for members in sets])
-    n_others = np.array([len(members) - 1 for members in sets])
-    return sets, ratio, ratio ** (n_others * dimension / 2)
+    return sets, np.array([max(seen[members]) for members in sets])
 
 
 def _nearest(points: Array, count: int) -> tuple[Array, Array]:

@@ -112,7 +112,7 @@ class Covariate:
         if self.slope is None and (unseen := texts[~is_seen & column.notna()]).size:
             warnings.warn(
                 f"Covariate {self.name!r} has the level {listed(unseen.unique())}, which training "
-                "did not have; the average of the training levels is used.",
+                "did not have; it is taken to be like the training levels, on average.",
                 DataWarning,
                 stacklevel=3,
             )

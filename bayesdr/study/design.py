@@ -17,6 +17,7 @@ from bayesdr.study.checks import leaving_out, noting
 from bayesdr.study.confounding import gaps_confound, share_explained
 from bayesdr.study.covariates import Covariate
 from bayesdr.study.reading import Finding, Treatment, about_samples
+from bayesdr.study.totals import refuse_unclear_totals
 from bayesdr.study.treatments import is_named_like_batch, treatment_of
 
 #: So few groups, whose samples count for so little, are more likely studies than patients.
@@ -44,6 +45,7 @@ def read_design(
     mended, notes = response.mended(data.y)
     findings = [about_samples("response", text, samples) for text, samples in notes.items()]
     data = noting(replace(data, y=mended), *findings)
+    refuse_unclear_totals(data, y_columns(data))
     if data.covariates.shape[1]:
         # In a large study no single value sways a test, and ranking every gene would be slow.
         genes = normal_scores(genes) if len(genes) <= MOST_RANKED else genes

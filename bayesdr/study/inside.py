@@ -16,6 +16,8 @@ MOST_CANDIDATES = 300
 FEWEST_FOR_ORDER = 12
 #: The share of samples in which a copy may differ, as when one file was corrected.
 SLIPS = 0.06
+#: Codes for two classes, beside those that differ by one.
+TWO_CODES = ([-1, 1], [0, 100], [10, 20], [100, 200])
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def columns_like(X: Array, genes: pd.Index, variable: pd.Series, is_class: bool)
 
     A gene may separate classes perfectly. So where the variable `is_class`, a column that is
     constant in each class is a copy only if it has the variable's name or values, or looks like
-    codes (0 and 1; 1, 2 and 3; −1 and 1). Otherwise it is a suspect.
+    codes (0 and 1; 10, 20 and 30; −1 and 1; z-scores). Otherwise it is a suspect.
     """
     rows = np.flatnonzero(variable.notna())
     variable = variable.iloc[rows]
@@ -154,9 +156,12 @@ def _has_repeats(codes: Array) -> bool:
 
 def _are_codes(column: Array, levels: pd.Index) -> bool:
     values = np.unique(column)
-    counts_up = values[0] % 1 == 0 and bool(np.all(np.diff(values) == 1))
     are_labels = set(values) <= set(pd.to_numeric(levels.astype(str), errors="coerce"))
-    return counts_up or are_labels or values.tolist() == [-1, 1]
+    steps = np.diff(values)
+    # Three evenly spaced values are no measurement. Two always are evenly spaced.
+    is_even = np.allclose(steps, steps[0]) and (len(values) > 2 or np.isclose(steps[0], 1))
+    is_standardised = abs(column.mean()) < 0.01 and 0.9 < column.std() < 1.01
+    return bool(are_labels or is_even or is_standardised or values.tolist() in TWO_CODES)
 
 
 def _is_line(column: Array, numbers: Array) -> bool:

@@ -73,6 +73,7 @@ KINDS = {
         lambda r, n, p: (100 * r.beta(a := 20 * r.beta(1, 2, p) + 0.2, 20.4 - a, (n, p))).round(),
     ),
     "uniform percentages": (LEFT, lambda r, n, p: r.integers(0, 101, (n, p))),
+    "H-scores": (LEFT, lambda r, n, p: r.integers(0, 301, (n, p))),
     "mutations": (LEFT, lambda r, n, p: r.random((n, p)) < r.beta(1, 20, p)),
     "genotypes": (LEFT, lambda r, n, p: r.binomial(2, r.uniform(0.05, 0.5, p), (n, p))),
     "copy numbers": (

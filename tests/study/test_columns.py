@@ -28,6 +28,11 @@ def slipped(values):
             (CLASSES, column)
             for column in (CLASSES, 2 - CLASSES, 2 * CLASSES - 1, slipped(CLASSES))
         ),
+        *(
+            (CLASSES, column)
+            for column in (100 * CLASSES, CLASSES - 0.5, (CLASSES - CLASSES.mean()) / CLASSES.std())
+        ),
+        (np.array(list("abc"))[THREE], 2.5 * THREE),
         (10 * CLASSES + 10, 10 * CLASSES + 10),
         (np.array(["ill", "well"])[CLASSES], CLASSES),
         *((np.array(list("cab"))[THREE], column) for column in (THREE + 1, THREE == 1)),
