@@ -16,8 +16,9 @@ from bayesdr.estimators.new_samples import NewSamples
 from bayesdr.estimators.profiling import feature_slopes, features_of, profile_of
 from bayesdr.glm import Inputs
 
-#: e / v for each unit by which the squared distance passes 1.
-ERROR_PER_DISTANCE = 3.0
+#: e / v for each unit by which the squared distance passes 1. It is steep, since a sample at the
+#: limit has already moved about as far as the training samples lie apart.
+ERROR_PER_DISTANCE = 8.0
 #: A sample whose g² is more than this many times v has an error that is larger in proportion.
 PLAUSIBLE_SQUARE = 2.0
 BLOCK_RIDGE = 0.05

@@ -84,8 +84,9 @@ class Novelty:
         distances = _distances(X, self.centre, self.scale, self.axes) / self.limits
         if self.outline is not None:
             usual, limits = self.outline
-            change = np.abs(_outlines(X, self.centre, self.scale) - usual)
-            distances = np.hstack([distances, change / limits])
+            # A flatter platform lowers both of its measures, so they are judged together.
+            change = (_outlines(X, self.centre, self.scale) - usual) / limits
+            distances = np.column_stack([distances, np.linalg.norm(change, axis=1)])
         largest = distances.max(axis=1)
         if measured is None:
             return largest
