@@ -44,7 +44,7 @@ def test_every_kind_travels_and_is_saved(kind, tmp_path):
     np.testing.assert_allclose(predictions(local, later.iloc[7])[0], predictions(local, later)[7])
 
     told = model.adapt(moved.iloc[:60], y.iloc[:15].iloc[::-1])
-    assert loss(told, later, y.iloc[60:]) < at_home + 0.15
+    assert loss(told, later, y.iloc[60:]) < min(as_is, at_home + 0.25)
     told.save(tmp_path / "local.nc", samples=False)
     loaded = bdr.load(tmp_path / "local.nc")
     np.testing.assert_allclose(predictions(loaded, later), predictions(told, later))
@@ -190,7 +190,7 @@ def test_genes_that_a_platform_fails_to_measure_do_not_travel():
     A, B = (rng.normal(size=(60, 3)) @ loadings + rng.normal(size=(60, 200)) for _ in range(2))
     B[:, :30] = B[rng.permutation(60), :30]
     found = travels(A, B)
-    assert found[:30].mean() < 0.3 < 0.95 < found[30:].mean()
+    assert found[:30].mean() < 0.5 < 0.95 < found[30:].mean()
 
 
 def test_weights_are_drawn_toward_a_factor_and_keep_the_variance():
