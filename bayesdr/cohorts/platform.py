@@ -92,9 +92,9 @@ def _scale(model: Preparation, matrix: Matrix, asked: Any) -> Any:
 
 
 def _block_scale(part: Block, block: Matrix, usual_size: float) -> str:
-    values = block.values[spread_evenly(len(block.values), MOST_SAMPLES)]
-    values = np.abs(values[~np.isnan(values)]) if part.scale == "as_is" else values
-    if part.scale == "as_is" and values.mean() < SAME_MAGNITUDE * usual_size:
+    rows, genes = (spread_evenly(size, MOST_SAMPLES) for size in block.values.shape)
+    size = np.nanmean(np.abs(block.values[rows, genes]))
+    if part.scale == "as_is" and size < SAME_MAGNITUDE * usual_size:
         return "as_is"
     is_narrow = block.values.shape[1] < FEWEST_GENES and part.libraries is not None
     return part.scale if is_narrow and "library_size" in block.genes else "auto"

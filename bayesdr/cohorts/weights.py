@@ -72,7 +72,7 @@ def site_projection(
 
 def travels(A: Array, B: Array) -> Array:
     """Which genes agree between the cohorts about as well as they could, or better than most."""
-    agreement, attainable = integrative_correlation(A, B)
+    agreement, attainable = integrative_correlation(A.astype(np.float32), B.astype(np.float32))
     return (agreement >= np.median(agreement)) | (agreement >= LEAST_AGREEMENT * attainable)
 
 
