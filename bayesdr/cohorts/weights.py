@@ -37,7 +37,7 @@ def site_projection(
     lacking = ~measured & (spread > 0)
     if lacking.any():
         notes.append(
-            f"The cohort lacks {counted(lacking.sum(), 'gene')}, with "
+            f"The cohort lacks {counted(int(lacking.sum()), 'gene')}, with "
             f"{relevance[lacking].sum() / relevance.sum():.0%} of the model's relevance."
         )
     if fit.training is not None and relevance[lacking].any():
