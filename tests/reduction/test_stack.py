@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from bayesdr._util import arrays
 from bayesdr.reduction import Stack, scaled_genes
 from bayesdr.reduction.stack import learner as stack_learner
-from bayesdr.reduction.stack import sums
+from bayesdr.reduction.stack import ranking, sums
 from bayesdr.reduction.stack.terms import ALL_GENES, TERMS, terms_for
 from bayesdr.responses import as_target
 from bayesdr.samples.splits import folds, halves
@@ -134,7 +134,10 @@ def slow_terms(X, target, rows, on_sums=False):
             share = np.abs(statistic) ** term.power
             share = (share / share.sum(axis=1, keepdims=True)).sum(axis=0)
             variance = share * (share > 1e-3 * share.max()) * unit**2
-        start = dense * term.corrects_all_genes(target)
+        t2 = np.square(rankings[term.ranking or "t"][0])
+        chance = 2 * np.log(t2.size) * np.median(t2) / 0.455
+        doubt = min(chance / t2.max(), 1) ** ranking.DOUBT_POWER
+        start = dense * doubt * term.corrects_all_genes(target)
         total = start + slopes(term, variance, columns - Z[rows] @ start, trusted)
         out.append(adjusted(Z, trusted) @ total @ term.outputs(target))
     return np.hstack(out)
@@ -388,6 +391,14 @@ def test_whitening_finds_genes_under_a_factor_confounded_with_y():
     names = [term.name for term in TERMS]
     found = dict(zip(names, agreement(cross_fitted(X, target), target), strict=True))
     assert found["some genes, whitened"] > max(found["some genes"] + 0.1, 0.8)
+
+
+def test_one_strong_gene_for_survival_is_not_diluted():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(450, 2000)) + 0.4 * rng.normal(size=(450, 5)) @ rng.normal(size=(5, 2000))
+    times = rng.exponential(size=150) * np.exp(-X[:150, 0])
+    stack = Stack().fit(X[:150], as_target(times, event=rng.random(150) < 0.7))
+    assert np.corrcoef(stack.transform(X[150:])[:, 1], X[150:, 0])[0, 1] > 0.95
 
 
 def test_a_wild_response_does_not_spoil_a_precise_fit():

@@ -14,6 +14,8 @@ from bayesdr.reduction.stack.terms import Ranking, Term
 POOL, LEAST_POOL = 250, 25
 #: It drops a gene that has less than this share of the best gene's variance.
 NEGLIGIBLE = 1e-3
+#: How fast `doubt` falls as the best gene passes what chance gives.
+DOUBT_POWER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,19 @@ class Pool:
         self.genes = np.flatnonzero((statistic > least * (1 - 1e-9)).any(axis=0))
         best = statistic.max(axis=1, keepdims=True)
         self.strength = divide_or_zero(statistic[:, self.genes], best)
-        self.scale = scale[self.genes]
+        self.scale, self._statistic = scale[self.genes], statistic
+
+    @cached_property
+    def doubt(self) -> float:
+        """1 if the best gene leads by no more than chance would give; near 0 if by far more.
+
+        Of p null genes, the largest z² is about 2·log p, and the median 0.455.
+        """
+        z2 = np.square(self._statistic[self._statistic > 0])
+        if z2.size < 2:
+            return 1.0
+        chance = 2 * np.log(z2.size) * np.median(z2) / 0.455
+        return float(min(chance / z2.max(), 1) ** DOUBT_POWER)
 
     def prior(self, term: Term) -> tuple[Array, Array]:
         """The genes that matter to the term, and the prior deviations of their slopes.

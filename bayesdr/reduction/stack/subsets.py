@@ -44,8 +44,10 @@ class Subset:
     ) -> None:
         self.genes, self.target, self.rows, self.penalties = genes, target, rows, penalties
 
-    def ranked_slopes(self, term: Term, chosen: Array, sd: Array) -> Array:
-        """The slopes of the chosen genes, given their prior deviations."""
+    def ranked_slopes(self, term: Term, chosen: Array, sd: Array, share: float) -> Array:
+        """The slopes of the chosen genes, with these prior deviations, on what is left of y
+        after `share` times the fit on all genes.
+        """
         raise NotImplementedError
 
     def fit(self, terms: Sequence[Term]) -> Iterator[list[Slopes]]:
@@ -59,9 +61,15 @@ class Subset:
                 continue
             if term.ranking not in pools:
                 pools[term.ranking] = self.statistics.pool(term.ranking, self.unranked[ALL_GENES])
-            chosen, sd = pools[term.ranking].prior(term)
-            start: list[Slopes] = [unranked[False]] if term.corrects_all_genes(self.target) else []
-            yield [*start, (chosen, self.ranked_slopes(term, chosen, sd))] if len(sd) else start
+            pool = pools[term.ranking]
+            chosen, sd = pool.prior(term)
+            share = pool.doubt if term.corrects_all_genes(self.target) else 0.0
+            parts: list[Slopes] = []
+            if share:
+                parts.append((slice(None), share * varies * self.unranked[ALL_GENES]))
+            if len(chosen):
+                parts.append((chosen, self.ranked_slopes(term, chosen, sd, share)))
+            yield parts
 
     def penalty(self, term: Term, chosen: Array | None = None, sd: Array | None = None) -> float:
         """The term's penalty: fixed, or learned from the chosen genes, or else from all."""
@@ -106,7 +114,8 @@ class SampleSubset(Subset):
         on_all = self.ridge(self.trusted)
         self.duals = [on_all.dual(self.trusted.y, self.penalty(term)) for term in UNRANKED]
         if any(term.corrects_all_genes(target) for term in TERMS):
-            self._left_by_all_genes = on_all.residuals(self.trusted.y, self.penalty(ALL_GENES))
+            y = self.trusted.y
+            self._fit_on_all_genes = y - on_all.residuals(y, self.penalty(ALL_GENES))
 
     def _trust(self) -> Array:
         """Weights against outliers, from each sample's error in a fit on all genes without it."""
@@ -115,9 +124,9 @@ class SampleSubset(Subset):
         deviation = 1.25 * miss.mean()  # of normal errors with this mean size
         return (TAILS + 0.5) / (TAILS + divide_or_zero(miss, deviation) ** 2)
 
-    def ranked_slopes(self, term: Term, chosen: Array, sd: Array) -> Array:
+    def ranked_slopes(self, term: Term, chosen: Array, sd: Array, share: float) -> Array:
         rows = self.trusted
-        y = self._left_by_all_genes if term.corrects_all_genes(self.target) else rows.y
+        y = rows.y - share * self._fit_on_all_genes if share else rows.y
         features = self.genes.part(rows.index, chosen) * sd
         dual = Ridge(rows, features).dual(y, self.penalty(term, chosen, sd))
         return sd[:, None] * (features.T @ dual[rows.index])

@@ -126,10 +126,10 @@ class SumsSubset(Subset):
         limit = LARGEST_RESIDUAL * 1.25 * np.abs(residuals).mean(axis=0)
         return rows.covariates.residuals(residuals - np.clip(residuals, -limit, limit))
 
-    def ranked_slopes(self, term: Term, chosen: Array, sd: Array) -> Array:
+    def ranked_slopes(self, term: Term, chosen: Array, sd: Array, share: float) -> Array:
         cross = self.cross[chosen]
-        if term.corrects_all_genes(self.target):
-            cross = cross - self.gram[chosen] @ self.unranked[ALL_GENES]
+        if share:
+            cross = cross - share * self.gram[chosen] @ self.unranked[ALL_GENES]
         sd = sd * np.sqrt(self.rows.total_weight / (sd**2 @ self.gram.diagonal()[chosen]))
         gram = self.gram[np.ix_(chosen, chosen)] * np.outer(sd, sd)
         factor = RidgeFactor(gram, self.penalty(term, chosen, sd))

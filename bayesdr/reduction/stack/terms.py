@@ -47,9 +47,10 @@ class Term:
         return target.noise_ratio * (10 if self.corrects_all_genes(target) else 1)
 
     def corrects_all_genes(self, target: Target) -> bool:
-        """Whether it is the fit on all genes, plus a cautious fit of its own to what that leaves.
+        """Whether it starts from the fit on all genes, and cautiously fits what that leaves.
 
         Where noise exceeds signal, the best genes often lead by chance, in every fold alike.
+        `Pool.doubt` says how much of that fit the term starts from.
         """
         return self.ranking is not None and (target.noise_ratio or 0) > 1
 
