@@ -46,7 +46,7 @@ class Scale:
     name : one of `SCALES`.
     missing_code : a value that stands for "not measured".
     offset : what is added to concentrations before the log, so that zero is a low value.
-    shallow : whether these are counts so low that every read matters.
+    shallow : whether these are counts so low, in all samples or some, that every read matters.
     """
 
     name: str

@@ -9,6 +9,7 @@ import pandas as pd
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed, option
 from bayesdr._util.text import counted
+from bayesdr.preparation.block import has_values
 from bayesdr.preparation.cohorts_learning import CohortReading, read_cohort_scales
 from bayesdr.responses import Kind, kind_of
 from bayesdr.study import patients
@@ -17,6 +18,7 @@ from bayesdr.study.columns import with_more
 from bayesdr.study.copies import identical, near_copies, series
 from bayesdr.study.inside import columns_like, lone_separators
 from bayesdr.study.reading import MOST_NAMED, Finding, Reading, about_samples
+from bayesdr.study.sketch import sketch
 
 AS_THEY_ARE = "The values are used on their own scale, with no log or library size."
 
@@ -132,7 +134,7 @@ def with_patients_and_copies(data: Aligned, genes: Array, kind: Kind | None) -> 
             "" if data.reading.has_groups else f"To group them otherwise, give {option('groups')}."
         )
         findings.append(_about_sets(sentence, sets, samples, remedy))
-    alike = patients.unexplained(near_copies(genes), data.y, data.covariates)
+    alike = patients.unexplained(_near_copies(data, genes), data.y, data.covariates)
     if not data.reading.has_groups:
         alike += _series_of_subjects(data, genes, kind)
     for how, found in ("identical", identical(data.matrix.values)), ("nearly identical", alike):
@@ -142,6 +144,20 @@ def with_patients_and_copies(data: Aligned, genes: Array, kind: Kind | None) -> 
             findings.append(_about_sets(sentence, sets, samples, _disagreement(sets, data.y)))
             groups = patients.joined(groups, sets)
     return noting(replace(data, groups=groups), *findings)
+
+
+def _near_copies(data: Aligned, genes: Array) -> list[Array]:
+    """Those in X as a whole, and in each block, where a larger block could hide them."""
+    sets = near_copies(genes)
+    if data.matrix.blocks is not None:
+        for block in data.matrix.split().values():
+            rows = np.flatnonzero(has_values(block.values))
+            if rows.size:
+                values = block.values if len(rows) == len(genes) else block.values[rows]
+                sets += [
+                    rows[some] for some in near_copies(sketch(values, data.cohort_codes[rows]))
+                ]
+    return [np.array(members) for members in dict.fromkeys(map(tuple, sets))]
 
 
 def _series_of_subjects(data: Aligned, genes: Array, kind: Kind | None) -> list[Array]:

@@ -12,6 +12,8 @@ from bayesdr.study.sketch import components
 
 # With fewer genes, equal rows can be a coincidence.
 FEWEST_GENES = 20
+# Unless they are worth this many columns in which every sample differs.
+FEWEST_PRECISE = 4
 #: The largest set of near copies that is looked for.
 MOST_COPIES = 6
 #: Larger sets count only in a study that consists of them, as of many visits by each subject.
@@ -32,12 +34,18 @@ MOST_PARTITIONS = 10
 
 def identical(X: Array) -> list[Array]:
     """The sets of rows that are equal in every gene; none if that is because X is constant."""
-    if X.shape[1] < FEWEST_GENES:
+    if X.shape[1] < FEWEST_GENES and not _are_precise(X):
         return []
     keys = pd.Series([row.tobytes() for row in X[:, :: max(X.shape[1] // 200, 1)]])
     alike = np.flatnonzero(keys.duplicated(keep=False))
     digests = pd.Series([hashlib.sha256(X[row].tobytes()).digest() for row in alike], dtype=object)
     return [alike[rows] for rows in sets_of(digests) if len(rows) < len(X)]
+
+
+def _are_precise(X: Array) -> bool:
+    """Whether several columns have so many values that no two samples agree in all by chance."""
+    n_values = np.array([len(np.unique(column)) for column in X.T])
+    return bool(np.log(n_values).sum() > FEWEST_PRECISE * np.log(len(X)))
 
 
 def near_copies(values: Array) -> list[Array]:

@@ -17,7 +17,7 @@ from bayesdr.study.checks import leaving_out, noting
 from bayesdr.study.confounding import gaps_confound, share_explained
 from bayesdr.study.covariates import Covariate
 from bayesdr.study.reading import Finding, Treatment, about_samples
-from bayesdr.study.totals import refuse_unclear_totals
+from bayesdr.study.totals import refuse_unclear_totals, with_depth_read
 from bayesdr.study.treatments import is_named_like_batch, treatment_of
 
 #: So few groups, whose samples count for so little, are more likely studies than patients.
@@ -45,7 +45,9 @@ def read_design(
     mended, notes = response.mended(data.y)
     findings = [about_samples("response", text, samples) for text, samples in notes.items()]
     data = noting(replace(data, y=mended), *findings)
-    refuse_unclear_totals(data, y_columns(data))
+    if _has_counts(data):
+        refuse_unclear_totals(data, y_columns(data))
+        data = with_depth_read(data, y_columns(data))
     if data.covariates.shape[1]:
         # In a large study no single value sways a test, and ranking every gene would be slow.
         genes = normal_scores(genes) if len(genes) <= MOST_RANKED else genes
@@ -54,6 +56,11 @@ def read_design(
     if data.covariates.shape[1] or data.cohorts is not None or data.batches is not None:
         data = noting(data, *_about_batches(data, y_columns(replace(data, cohorts=None))))
     return data
+
+
+def _has_counts(data: Aligned) -> bool:
+    reading = data.reading.scale
+    return reading is not None and any(scale.name == "counts" for scale in reading.scales.values())
 
 
 def _read_covariates(data: Aligned, genes: Array, y: Array, as_levels: Collection[str]) -> Aligned:

@@ -173,18 +173,23 @@ def _is_line(column: Array, numbers: Array) -> bool:
 
 
 def lone_separators(X: Array, codes: Array) -> list[int]:
-    """Columns that part two classes by a wide gap, if no more than three part them at all."""
+    """Columns that part two classes by a wide gap or at a cut, if at most three part them."""
     firsts, seconds = (np.flatnonzero(codes == code) for code in (0, 1))
     if _log_chance(codes) + np.log(2 * X.shape[1]) > np.log(0.001):
         return []
     some = SCREENED_ROWS // 2
     columns = np.flatnonzero(_gap(X[firsts[:some]], X[seconds[:some]]) > 0)
-    if len(columns) > MOST_CANDIDATES:
+    if not 0 < len(columns) <= MOST_CANDIDATES:
         return []
     values = X[:, columns]
     gap = _gap(values[firsts], values[seconds])
     span = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
-    return columns[gap > span / 3].tolist() if np.sum(gap > 0) <= 3 else []
+    if np.sum(gap > 0) > 3:
+        return []
+    # Classes made by cutting a column crowd at the cut, where a real marker's thin out.
+    inner = [np.nanquantile(values[rows], [0.25, 0.75], axis=0) for rows in (firsts, seconds)]
+    is_cut = (gap > 0) & (_gap(*inner) < span / 4) & (gap < span / 20)
+    return columns[(gap > span / 3) | is_cut].tolist()
 
 
 def _gap(one: Array, other: Array) -> Array:

@@ -1,14 +1,19 @@
-"""A panel of whole numbers whose totals follow y: sequencing depth, or the signal itself?"""
+"""Counts whose totals follow y: is that sequencing depth, or the signal itself?"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import option
-from bayesdr.preparation.scales import about
+from bayesdr.preparation.cohorts_learning import CohortReading
+from bayesdr.preparation.libraries import totals
+from bayesdr.preparation.scales import Scale, about
 from bayesdr.study.aligned import Aligned
-from bayesdr.study.association import association, normal_scores
+from bayesdr.study.association import association, indicators, normal_scores
+from bayesdr.study.checks import noting
+from bayesdr.study.reading import Finding
 
 #: No assay of concentrations has more features; and a count panel with more zeros shows itself.
 LARGEST_PANEL, MOST_ZEROS = 500, 0.002
@@ -16,6 +21,8 @@ LARGEST_PANEL, MOST_ZEROS = 500, 0.002
 LEAST_SHARE = 0.25
 #: Variance over mean, after dividing by the totals. Only counts come this near to Poisson's 1.
 NEAR_POISSON = 2
+#: Libraries are uneven if the deep ones are this many times the shallow ones.
+UNEVEN = 6
 
 
 def refuse_unclear_totals(data: Aligned, y: Array) -> None:
@@ -42,6 +49,45 @@ def refuse_unclear_totals(data: Aligned, y: Array) -> None:
                     f"{option('scale', 'concentrations')}.",
                 )
             )
+
+
+def with_depth_read(data: Aligned, y: Array) -> Aligned:
+    """Name each block of counts whose library sizes follow y, and take uneven ones as shallow.
+
+    Weak genes follow depth even when normalised, unless they get the steps of shallow libraries.
+    """
+    reading = data.reading.scale
+    assert reading is not None
+    findings, uneven = [], set()
+    for name, scale in reading.scales.items():
+        if scale.name != "counts":
+            continue
+        sizes = totals(data.matrix.split()[name].values)
+        rows = sizes > 0
+        cohorts = indicators(data.cohort_codes[rows])
+        found = association(normal_scores(sizes[rows, None]), y[rows], cohorts)
+        if found is None or not found.is_clear():
+            continue
+        small, large = np.quantile(sizes[rows], [0.05, 0.95])
+        if large > UNEVEN * small:
+            uneven.add(name)
+        if name in uneven or found.share() > LEAST_SHARE:
+            text = (
+                f"Library size follows the response, which explains {found.share():.0%} of it. "
+                "Counts are normalised, but shallow libraries stay noisier, and that may seem "
+                "signal. To rule it out, downsample the libraries to one depth."
+            )
+            findings.append(Finding("covariates", about(name, text), is_warning=name in uneven))
+
+    def marked(scales: dict[str, Scale]) -> dict[str, Scale]:
+        counts = [name for name in uneven if name in scales and scales[name].name == "counts"]
+        return scales | {name: replace(scales[name], shallow=True) for name in counts}
+
+    reading = replace(reading, scales=marked(reading.scales))
+    if isinstance(reading, CohortReading):
+        by_cohort = {cohort: marked(scales) for cohort, scales in reading.by_cohort.items()}
+        reading = replace(reading, by_cohort=by_cohort)
+    return noting(replace(data, reading=replace(data.reading, scale=reading)), *findings)
 
 
 def _may_be_concentrations(X: Array) -> bool:

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayesdr import BayesDRClassifier
+
 
 @pytest.mark.parametrize(("n", "n_codes", "code"), [(12, 2, 999), (60, 9, -99), (60, 1, 9999)])
 def test_a_code_for_missing_in_y_leaves_its_sample_out(noise, read, n, n_codes, code):
@@ -61,3 +63,28 @@ def test_a_library_sequenced_again_at_low_depth_is_grouped(read):
     groups = read(X, np.arange(60) % 2).group_codes
     assert np.array_equal(groups[:30], groups[30:])
     assert len(set(groups)) == 30
+
+
+def test_copies_in_one_block_or_a_small_panel_are_grouped(noise, read):
+    twice = pd.concat([noise(30)] * 2).set_axis(noise(60).index)
+    y = np.arange(60) % 2
+    blocks = {"large": noise(60, 6000, seed=1), "small": twice + 0.2 * noise(60, seed=2)}
+    for X in blocks, twice.iloc[:, :8]:
+        assert np.array_equal(read(X, y).group_codes[:30], read(X, y).group_codes[30:])
+    assert read(twice.iloc[:, :8] > 8, y).groups.nunique() == 60
+
+
+def test_a_class_sequenced_far_less_deeply_yields_no_genes(read):
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 2
+    rates = rng.lognormal(rng.normal(4.5, 2, 1000), 0.3, (60, 1000))
+    data = read(rng.poisson(rates / np.where(y, 15, 1)[:, None]), y)
+    assert any("Library size follows" in finding.text for finding in data.reading.findings)
+    model = BayesDRClassifier(n_resamples=10).fit(data, None)
+    assert model.gene_scores()["selected"].sum() <= 3
+
+
+def test_the_column_that_was_cut_into_classes_is_named(noise, read):
+    X = noise(80)
+    data = read(X, X["g7"] > X["g7"].median())
+    assert "'g7' alone tells the classes apart" in data.reading.warnings[0]
