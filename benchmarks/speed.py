@@ -134,8 +134,8 @@ def comparison(folder):
 def large(folder):
     study, eight = load("nci60"), folder / "nci60"
     for part in "", ".new":
-        np.save(f"{eight}{part}.X.npy", np.ascontiguousarray(study.X, dtype=float))
-        np.save(f"{eight}{part}.y.npy", np.unique(study.y, return_inverse=True)[1])
+        np.save(f"{eight}{part}.X.npy", np.ascontiguousarray(study["X"], dtype=float))
+        np.save(f"{eight}{part}.y.npy", np.unique(study["y"], return_inverse=True)[1])
     rows = []
     for name, stem in ("nci60", eight), ("1,000 × 20,000", written(folder, 1000, 20_000)):
         ours, theirs = job("ours", stem, 3), peer("glmnet", stem, 1 if stem != eight else 3)
