@@ -134,9 +134,10 @@ def with_patients_and_copies(data: Aligned, genes: Array, kind: Kind | None) -> 
             "" if data.reading.has_groups else f"To group them otherwise, give {option('groups')}."
         )
         findings.append(_about_sets(sentence, sets, samples, remedy))
-    alike = patients.unexplained(_near_copies(data, genes), data.y, data.covariates)
+    has_classes = (kind or kind_of(data.y)) == "classes"
+    alike = patients.unexplained(_near_copies(data, genes), data.y, data.covariates, has_classes)
     if not data.reading.has_groups:
-        alike += _series_of_subjects(data, genes, kind)
+        alike += _series_of_subjects(data, genes, has_classes)
     for how, found in ("identical", identical(data.matrix.values)), ("nearly identical", alike):
         if sets := patients.spanning(groups, found):
             n_samples = len(np.unique(np.concatenate(sets)))
@@ -160,10 +161,9 @@ def _near_copies(data: Aligned, genes: Array) -> list[Array]:
     return [np.array(members) for members in dict.fromkeys(map(tuple, sets))]
 
 
-def _series_of_subjects(data: Aligned, genes: Array, kind: Kind | None) -> list[Array]:
+def _series_of_subjects(data: Aligned, genes: Array, has_classes: bool) -> list[Array]:
     """Large sets of alike samples, unless they are so few that they may be the classes."""
-    sets = patients.unexplained(series(genes), data.y, data.covariates)
-    has_classes = (kind or kind_of(data.y)) == "classes"
+    sets = patients.unexplained(series(genes), data.y, data.covariates, has_classes)
     return [] if has_classes and len(sets) < 3 * data.y.nunique().max() else sets
 
 

@@ -43,29 +43,45 @@ def spanning(groups: pd.Series, sets: list[Array]) -> list[Array]:
     return [rows for rows in sets if np.ptp(codes[rows]) > 0]
 
 
-def unexplained(sets: list[Array], y: pd.DataFrame, covariates: pd.DataFrame) -> list[Array]:
+def unexplained(
+    sets: list[Array], y: pd.DataFrame, covariates: pd.DataFrame, has_classes: bool
+) -> list[Array]:
     """Leave out the sets of alike samples that are just a whole class, batch or condition.
 
     Three dishes of one cell line under one treatment are as near as copies, and are the study.
+    But a patient's replicates also share an age or a survival time that nobody else has.
     """
     if not sets:
         return []
-    for table in (
-        y,
-        *(covariates[[name]] for name in covariates),
-        pd.concat([y, covariates], axis=1),
-    ):
-        table = table.set_axis(range(table.shape[1]), axis=1).reset_index(drop=True)
-        cells = table.groupby(list(table), dropna=False, observed=True).ngroup().to_numpy()
+    outcome = _cells(y)
+    designs = [outcome] if has_classes or outcome.max() < FEW_LEVELS else []
+    crossed = [name for name in covariates if _is_crossed(covariates[[name]], y)]
+    designs += [_cells(covariates[[name]]) for name in crossed]
+    conditions = _cells(pd.concat([y, covariates[crossed]], axis=1))
+    if crossed and conditions.max() < FEW_LEVELS:
+        designs.append(conditions)
+    for cells in designs:
         sizes = np.bincount(cells)
         is_whole = [
             np.ptp(cells[rows]) == 0 and sizes[cells[rows[0]]] == len(rows) for rows in sets
         ]
-        # Among many values, such as ages, a few belong to one specimen and its copy by chance.
-        is_design = len(sizes) <= max(len(table) / 3, 4) and 2 * sum(is_whole) > len(sets)
-        if is_design or (table.shape[1] == 1 and len(sizes) <= FEW_LEVELS):
+        # Among many cells, a few belong to one specimen and its copy by chance.
+        is_design = len(sizes) <= max(len(cells) / 3, 4) and 2 * sum(is_whole) > len(sets)
+        if is_design or (cells is not conditions and len(sizes) <= FEW_LEVELS):
             sets = [rows for rows, whole in zip(sets, is_whole, strict=True) if not whole]
     return sets
+
+
+def _is_crossed(covariate: pd.DataFrame, y: pd.DataFrame) -> bool:
+    """Whether y often varies inside the covariate's levels, as in a batch but not in a patient."""
+    n_levels = _cells(covariate).max() + 1
+    return bool(_cells(pd.concat([y, covariate], axis=1)).max() + 1 >= 1.25 * n_levels)
+
+
+def _cells(table: pd.DataFrame) -> Array:
+    """A code for each combination of the table's values."""
+    table = table.set_axis(range(table.shape[1]), axis=1).reset_index(drop=True)
+    return table.groupby(list(table), dropna=False, observed=True).ngroup().to_numpy()
 
 
 def normal_tissue(samples: pd.Index, y: pd.DataFrame, covariates: pd.DataFrame) -> Array:

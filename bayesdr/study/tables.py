@@ -30,6 +30,7 @@ def per_sample(values: Any, matrix: Matrix, what: str) -> tuple[pd.DataFrame, Ar
 def match_table(values: Any, matrix: Matrix, what: str) -> Matched:
     """Match by id where both sides have ids, and otherwise by position."""
     table, labelled = _as_table(values, matrix, what)
+    table = _in_days(table)
     samples = matrix.samples
     if labelled and matrix.labelled and not table.index.equals(samples):
         named_alike = samples.name is not None and samples.name == table.index.name
@@ -47,6 +48,15 @@ def match_table(values: Any, matrix: Matrix, what: str) -> Matched:
         f"X has {len(samples)} samples but {what} has {len(table)}: "
         "inconsistent numbers of samples."
     )
+
+
+def _in_days(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with each difference of dates as a number of days."""
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "m":
+            table = table.copy()
+            table.isetitem(position, table.iloc[:, position] / pd.Timedelta(days=1))
+    return table
 
 
 def _rows_of(table: pd.DataFrame, matching: Matching) -> pd.DataFrame:

@@ -88,3 +88,20 @@ def test_the_column_that_was_cut_into_classes_is_named(noise, read):
     X = noise(80)
     data = read(X, X["g7"] > X["g7"].median())
     assert "'g7' alone tells the classes apart" in data.reading.warnings[0]
+
+
+@pytest.mark.parametrize("n_replicates", [3, 8])
+def test_replicates_are_grouped_although_each_patient_has_its_own_values(noise, read, n_replicates):
+    patient = np.repeat(np.arange(20), n_replicates)
+    X = noise(20).to_numpy()[patient] + 0.3 * noise(len(patient), seed=1).to_numpy()
+    own = np.random.default_rng(0).integers(30, 80, 20)[patient]
+    survival = pd.DataFrame({"time": own, "event": patient % 3 > 0})
+    assert read(X, own, kind="continuous").groups.nunique() == 20
+    assert read(X, survival, kind="survival").groups.nunique() == 20
+    assert read(X, patient % 2, pd.DataFrame({"age": own})).groups.nunique() == 20
+
+
+def test_a_difference_of_dates_is_a_time_in_days(noise, read):
+    days = np.arange(1.0, 31)
+    y = pd.DataFrame({"time": pd.to_timedelta(days, "D"), "event": days % 3 > 0})
+    assert np.array_equal(read(noise(30), y, kind="survival").y["time"], days)
