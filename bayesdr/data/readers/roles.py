@@ -84,10 +84,12 @@ def _feature_counts_facts(table: Table) -> set[int]:
 def _sample_column(table: Table, request: Request, text: list[int]) -> int | None:
     """The column that names the samples, if the sheet's ids or the headings show one."""
     header, rows = table.header, table.rows[:5000]
+    in_header = names.overlap(header, request.samples) / max(len(header) - len(text), 1)
+    if in_header >= 1 and not request.genes_in:
+        return None  # no column can match more of the samples
     cells = {column: table.grid.column(column, rows) for column in text}
     shares = {column: names.overlap(cells[column], request.samples) / len(rows) for column in text}
     best = max(text, key=lambda column: (shares[column], bool(header[column])), default=None)
-    in_header = names.overlap(header, request.samples) / max(len(header) - len(text), 1)
     if best is not None and shares[best]:
         # Genes that are numbered match a few numbered samples by chance.
         by_chance = shares[best] < 0.5 and all(map(str.isdecimal, cells[best]))
