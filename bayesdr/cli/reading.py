@@ -50,12 +50,17 @@ class Files:
 
     def column(self, name: str, wanted_by: str) -> str:
         """The sheet's own spelling of a column's name."""
-        if (found := _spelt(name, self.sheet.columns)) is None:
+        if (found := _spelt(name, self.sheet.columns)) is not None:
+            return found
+        if self.sheet.size and self.sheet.columns.isin(self.X.columns).all():
             raise ValueError(
-                f"The sample sheet has no column {name!r}, which {wanted_by} needs. "
-                f"It has {listed(self.sheet.columns, 40)}."
+                f"The matrix has nothing named {name!r}, which {wanted_by} needs. "
+                "Give a sample sheet with --samples."
             )
-        return found
+        raise ValueError(
+            f"The sample sheet has no column {name!r}, which {wanted_by} needs. "
+            f"It has {listed(self.sheet.columns, 40)}."
+        )
 
     def annotation(self) -> pd.DataFrame | None:
         """What the matrix's file says about its genes, unless a map has replaced them."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import option
+from bayesdr._util.text import counted
 from bayesdr.cohorts.platform import learn_platform
 from bayesdr.cohorts.shift import FEWEST_SAMPLES, Shift, shift_of
 from bayesdr.cohorts.sites import Cohort, site_elsewhere, site_on_same_platform
@@ -19,9 +20,13 @@ from bayesdr.preparation import Matrix
 from bayesdr.preparation.cohorts import AlignedPreparation
 from bayesdr.responses import response_table
 from bayesdr.samples.target import Target
+from bayesdr.study.codes import coded_as_missing
 from bayesdr.study.covariates import encode
 from bayesdr.study.study import Encoding
 from bayesdr.study.tables import match_table
+
+#: Beside this many other labels, a far-off 999 is a code for missing.
+FEWEST_LABELS = 3
 
 
 class SmallCohortError(ValueError):
@@ -83,7 +88,8 @@ def adapt(
         encoding = replace(encoding, preparation=preparation)
     assert prepared is not None
     new = assembled(prepared, table.iloc[rows], matrix.samples[rows], encoding)
-    labelled, targets = _labels(y, matrix, rows, table, encoding)
+    labelled, targets, about_labels = _labels(y, matrix, rows, table, encoding)
+    notes += about_labels
 
     fits, learn = [], site_elsewhere if shift.reasons else site_on_same_platform
     unaligned = _unaligned(fitted, shift, rows)
@@ -129,23 +135,28 @@ def _class_mix(encoding: Encoding, prevalence: Any) -> Array | None:
 
 def _labels(
     y: Any, matrix: Matrix, rows: Array, table: pd.DataFrame, encoding: Encoding
-) -> tuple[Array, list[Any]]:
-    """Which of these rows have a response, and a target of those for each response, or None."""
+) -> tuple[Array, list[Any], list[str]]:
+    """Which of these rows have a response; a target of those for each response, or None; notes."""
     response = encoding.response
     if y is None:
-        return np.arange(0), [None] * len(response.names)
+        return np.arange(0), [None] * len(response.names), []
     matched = match_table(y, matrix, "y")
     given = response_table(matched.table, response.kind).iloc[rows]
     blank = given.astype(object).map(lambda value: pd.isna(value) or not str(value).strip())
     labelled = np.flatnonzero(~blank.to_numpy(dtype=bool).any(axis=1))
     if not labelled.size:
         raise ValueError("y is missing (NaN) for every sample. Leave it out to adapt without it.")
+    values, notes = given.iloc[labelled].infer_objects(), []
+    if response.kind != "classes" and (coded := coded_as_missing(values, FEWEST_LABELS)).any():
+        notes.append(f"{counted(coded.sum(), 'label')} like 999 counted as missing.")
+        labelled, values = labelled[~coded], values[~coded]
+    values, mended = response.mended(values)
+    notes += [f"{sentence}." for sentence in mended]
     covariates = encode(encoding.covariates, table.iloc[rows[labelled]])
     # Samples that share a row of y are one patient's.
     groups = pd.factorize(matched.matching.rows[rows[labelled]])[0]
-    values = given.iloc[labelled].infer_objects()
     targets: list[Target] = response.targets(values, covariates, groups, np.zeros_like(groups))
-    return labelled, targets
+    return labelled, targets, notes
 
 
 def _unaligned(fitted: Fitted, shift: Shift, rows: Array) -> Array | None:

@@ -53,10 +53,10 @@ def learn_platform(
 
 def _named(model: Preparation, matrix: Matrix) -> tuple[Matrix, list[Any]]:
     """The blocks that have any of the model's genes, under their names; and those genes."""
-    given, blocks, shared = model._blocks_of(matrix), {}, []
+    given, blocks, shared = model.blocks_of(matrix), {}, []
     for part in model.parts:
         if part.name in given and has_values(given[part.name].values).any():
-            block = part._named(given[part.name], "the model")
+            block = part.named(given[part.name], "the model")
             found = part.genes[positions(part.genes, block.genes.unique()) >= 0]
             if len(found):
                 blocks[part.name] = block

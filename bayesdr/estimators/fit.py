@@ -90,7 +90,9 @@ class Fit:
 
     def coefficients(self) -> Array:
         """The posterior mean slope of η in each gene: genes × outputs."""
-        return self.reduction.directions_ @ self.mix(self.posterior.flat("gamma").mean(axis=0))
+        # One layout in memory, so that a loaded model rounds its sums as the fitted one did.
+        directions = np.ascontiguousarray(self.reduction.directions_)
+        return directions @ self.mix(self.posterior.flat("gamma").mean(axis=0))
 
     def relevance(self) -> Array:
         """Each gene's relevance in the fit to all samples, without resampling."""

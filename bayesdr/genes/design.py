@@ -19,8 +19,9 @@ MOST_PULL = 3.5
 class Design:
     """A regression on units: the samples of a group that share a response are one unit.
 
-    A group with several units (a matched pair) is a stratum, with its own mean. So are the other
-    units of each cohort.
+    That holds across cohorts too, where a patient was measured on two platforms. A group with
+    several units (a matched pair) is a stratum, with its own mean. So are the other units of each
+    cohort.
 
     Attributes
     ----------
@@ -103,7 +104,7 @@ def build_design(target: Target, columns: Array | None = None) -> Design:
     if columns is None or tempered is None:
         columns = target.columns
         tempered = _tempered(columns, target.weights) if columns.shape[1] == 1 else columns
-    keys = np.column_stack([target.groups, target.cohorts, target.columns])
+    keys = np.column_stack([target.groups, target.columns])
     _, first, unit = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     group, cohort = target.groups[first], _codes(target.cohorts[first])
     paired = np.bincount(group)[group] > 1

@@ -45,7 +45,7 @@ class Block:
 
     def find(self, matrix: Matrix, owner: str) -> tuple[Matrix, Array]:
         """The matrix with one column for each name, and where each offered gene is, or −1."""
-        matrix = with_unique_genes(self._named(matrix, owner))
+        matrix = with_unique_genes(self.named(matrix, owner))
         return matrix, positions(self.offered, matrix.genes)
 
     def apply(self, matrix: Matrix, found: Array) -> Batch:
@@ -58,7 +58,7 @@ class Block:
             step.apply(batch)
         return batch
 
-    def _named(self, matrix: Matrix, owner: str) -> Matrix:
+    def named(self, matrix: Matrix, owner: str) -> Matrix:
         """Give the training names to columns that can only be matched by position."""
         given, turn = matrix.genes, advice("pass X.T", "change --genes-in")
         subject = f"Block {self.name!r}" if self.name else "X"

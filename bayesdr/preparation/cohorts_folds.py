@@ -46,4 +46,4 @@ def _suffices(target: Target, train: Array, teaches: Array) -> bool:
     if not train.any() or train.sum() < LEAST_SHARE * teaches.sum():
         return False
     strata = target.strata
-    return strata is None or np.bincount(strata[train], minlength=strata.max() + 1).min() >= 2
+    return strata is None or int(np.bincount(strata[train], minlength=strata.max() + 1).min()) >= 2

@@ -121,7 +121,7 @@ class Preparation:
 
     def apply(self, matrix: Matrix, owner: str = "the model") -> Prepared:
         """Prepare new samples, each as it would be alone. `owner` is the model's name in errors."""
-        given = self._blocks_of(matrix)
+        given = self.blocks_of(matrix)
         pieces = [_piece(part, given.get(part.name), matrix, owner) for part in self.parts]
         prepared, known = assemble(pieces, self.mean, self.block_names)
         if prepared.wild.any():  # unlike a gap, a wild value is no sign of a low one
@@ -145,7 +145,7 @@ class Preparation:
             [f"Treated as missing, being far out of range: {joined(places, 5)}."] if places else []
         )
 
-    def _blocks_of(self, matrix: Matrix) -> dict[str, Matrix]:
+    def blocks_of(self, matrix: Matrix) -> dict[str, Matrix]:
         given = matrix.split()
         if any(part.name in given for part in self.parts):
             unknown = [name for name in given if name not in self.block_names]

@@ -13,14 +13,14 @@ FEWEST_VALUES = 8
 FAR = 3
 
 
-def coded_as_missing(y: pd.DataFrame) -> Array:
+def coded_as_missing(y: pd.DataFrame, fewest: int = FEWEST_VALUES) -> Array:
     """Which samples have a row of nines in y, far outside its other values."""
     found = np.zeros(len(y), dtype=bool)
     for _, column in y.select_dtypes("number").items():
         values = column.to_numpy(dtype=float)
         is_code = np.isin(values, CODES)
         others = values[~is_code]
-        if not is_code.any() or len(np.unique(others)) < FEWEST_VALUES:
+        if not is_code.any() or len(np.unique(others)) < fewest:
             continue
         centre = np.median(others)
         is_far = np.abs(values - centre) > FAR * np.abs(others - centre).max()

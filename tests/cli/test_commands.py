@@ -227,7 +227,7 @@ def test_compare_takes_the_files_that_a_shell_expands(folder):
         (f"fit {STUDY} --out x", "Give --response"),
         (f"fit {STUDY} --time months --out x", "--time and --event go together"),
         (f"fit {STUDY} --response stats --out x", "no column 'stats'"),
-        (f"fit {STUDY} --response status --positive sick --out x", "--positive 'sick' is not"),
+        (f"fit {STUDY} --response status --positive sick --out x", "--positive sick is not"),
         (f"fit {STUDY} --response dose --positive 1 --out x", "--positive needs two classes"),
         (f"fit {STUDY} --response status --kind continuous --out x", "must hold numbers"),
         (f"fit {STUDY} --response status --covariate status --out x", "is the response"),

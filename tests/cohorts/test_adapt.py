@@ -231,3 +231,14 @@ def test_a_model_with_neither_samples_nor_a_profile_adapts():
     assert not has_shifted(bare, X[y == 1])
     assert loss(bare, moved, y) < 0.75
     assert loss(bare.adapt(moved), moved, y) < loss(model, X, y) + 0.15
+
+
+@pytest.mark.parametrize(("slip", "n_labels"), [(999, 10), (999, 5), (640, 10)])
+def test_one_wild_label_does_not_move_the_cohort(slip, n_labels):
+    model, _, X, y = trained("continuous")
+    moved, labels = elsewhere(X), y.iloc[:n_labels].copy()
+    clean = model.adapt(moved, labels.drop(labels.index[3])).predict(moved)
+    labels.iloc[3] = slip
+    local = model.adapt(moved, labels)
+    assert abs(local.predict(moved).mean() - clean.mean()) < 0.5 * y.std()
+    assert any("like 999" in note or "lay far" in note for note in local.adaptation_)

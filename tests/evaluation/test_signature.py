@@ -53,14 +53,18 @@ def test_noise_gives_no_signature(seed):
 
 
 def test_the_panel_is_less_sure_than_a_model_that_ignores_how_it_was_chosen():
-    study = bdr.datasets.simulate(60, 1000, "continuous", effect_size=0.5, n_factors=0)
-    found, new = signature(study, [20, 50], bdr.BayesDRRegressor), study.draw(500)
-    naive = bdr.BayesDRRegressor(genes=found.genes, **QUICK).fit(study.X, study.y)
-    honest, flattered = (
-        new.y.between(*m.predict_summary(new.X)[["lower", "upper"]].T.to_numpy()).mean()
-        for m in (found.model, naive)
-    )
-    assert found.size in (20, 50) and honest > 0.84 > flattered
+    covered = []
+    for seed in range(3):
+        study = bdr.datasets.simulate(
+            60, 1000, "continuous", effect_size=0.5, n_factors=0, random_state=seed
+        )
+        found, new = signature(study, [20, 50], bdr.BayesDRRegressor), study.draw(500)
+        assert found.size in (20, 50)
+        naive = bdr.BayesDRRegressor(genes=found.genes, **QUICK).fit(study.X, study.y)
+        bounds = (m.predict_summary(new.X)[["lower", "upper"]] for m in (found.model, naive))
+        covered.append([new.y.between(*b.T.to_numpy()).mean() for b in bounds])
+    honest, flattered = np.mean(covered, axis=0)
+    assert honest > 0.84 > flattered
 
 
 def test_counts_with_covariates_and_groups():

@@ -6,6 +6,7 @@ import pytest
 from genes.known_effects import noise, record, sparse
 from scipy.optimize import minimize
 
+import bayesdr as bdr
 from bayesdr.genes.effects import gene_effects
 from bayesdr.genes.regression import Regression
 from bayesdr.responses import as_target
@@ -95,3 +96,19 @@ def test_a_cohort_of_one_class_says_nothing_about_differences():
     assert record(effects, -truth)[0] > 35
     with pytest.raises(ValueError, match="cohorts"):
         gene_effects(X, as_target(cohorts == 2, cohorts=cohorts))
+
+
+def test_patients_measured_in_two_cohorts_count_once():
+    study = bdr.datasets.simulate(50, 300, n_informative=10, effect_size=2.0)
+    rng, X = np.random.default_rng(0), study.X.to_numpy()
+    again = X + rng.normal(size=300) + 0.2 * rng.normal(size=X.shape)
+    once = bdr.BayesDRClassifier().fit(X, study.y.to_numpy()).gene_scores().sort_index()
+    twice = bdr.BayesDRClassifier().fit(
+        np.vstack([X, again]),
+        np.tile(study.y, 2),
+        groups=np.tile(np.arange(50), 2),
+        cohorts=np.repeat([0, 1], 50),
+    )
+    twice = twice.gene_scores().sort_index()
+    assert once["selected"].sum() >= 8
+    assert (once["selected"] != twice["selected"]).sum() <= 3

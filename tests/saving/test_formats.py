@@ -47,11 +47,12 @@ def test_a_released_file_opens_whole(path, again, tmp_path):
         model = bdr.load(tmp_path / "again.nc")
     X, covariates = new_samples(path, model)
     expected = stored(path, "predictions")
-    ordinary = ~expected["unusual"].to_numpy()
+    ordinary = ~expected.get("unusual", pd.Series(False, expected.index)).to_numpy()
     assert ordinary.mean() > 0.5
     predictions = model.predict_summary(X, covariates=covariates)
     assert_as_stored(predictions[ordinary], expected[ordinary])
-    assert_as_stored(model.gene_scores(), by_todays_rules(stored(path, "genes")))
+    genes = stored(path, "genes")  # the first file's table has no intervals or selection
+    assert_as_stored(model.gene_scores(), genes if path.stem == "first" else by_todays_rules(genes))
     original = xr.load_datatree(path)
     xr.testing.assert_equal(model.idata_.posterior.to_dataset(), original.posterior.to_dataset())
     assert set(model.idata_.children) == set(original.children) - {"bayesdr"}
