@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,8 @@ from bayesdr.saving.file import load
 DEMO_FOLDER = "bayesdr-demo"
 DEMO = {"folds": 10, "prob": 0.9, "fdr": 0.1, "signature": False, "prediction_only": False}
 JSON_GENES = 20
+#: Up to this size the second process is done cross-validating in time to help with the figures.
+MOST_SHARED_CELLS = 1_500_000
 
 
 @dataclass
@@ -46,6 +48,8 @@ class Analysis:
     result: Callable[[], CrossValidation] | None = None
     signature: Any = None
     set_scores: pd.DataFrame | None = None
+    #: Where some of the report's figures are drawn.
+    draw: Start = partial
 
     @property
     def shown(self) -> dict[str, Any]:
@@ -59,6 +63,8 @@ class Analysis:
         model, given = self.model, self.given
         say("Cross-validating.")
         self.result = cache(start(cross_validation(model, given["folds"], given["prob"])))
+        if model.training_data().matrix.values.size <= MOST_SHARED_CELLS:
+            self.draw = start
         if self.sets and model.uses_genes:
             self.set_scores = model.set_scores(
                 self.sets, self.annotation, given["prob"], given["fdr"]
@@ -71,7 +77,7 @@ class Analysis:
     def write_report(self, path: Path) -> None:
         say("Drawing the report.")
         parts = {"validation": self.result, "signature": self.signature, "sets": self.set_scores}
-        self.model.report(path, **parts, **self.shown)
+        self.model.report(path, **parts, **self.shown, start=self.draw)
 
     def findings(self) -> list[Findings]:
         return Findings.each(self.model, self.result and self.result(), **self.shown)

@@ -1,5 +1,6 @@
-"""A second process, which cross-validates while the first fits, saves and draws."""
+"""A second process, which cross-validates and draws beside the first."""
 
+import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -35,13 +36,19 @@ def second_process(wanted: bool) -> Iterator[Start]:
             pool.submit(_get_ready)
             import_module("scipy.linalg")  # its threads can be limited only once it is loaded
             with threadpool_limits(threads):
-                yield lambda *call: pool.submit(*call).result
+                yield lambda *call: pool.submit(_run, pickle.dumps(call)).result
         finally:
             pool.shutdown(kill_workers=True)
+
+
+def _run(pickled: bytes) -> Any:
+    """Calls are pickled when they are started, since the first process goes on changing them."""
+    function, *arguments = pickle.loads(pickled)
+    return function(*arguments)
 
 
 def _get_ready() -> None:
     on_command_line.set(True)
     # tqdm's own lock is a semaphore, which would be left behind when this process is killed.
     imported("tqdm").tqdm.set_lock(threading.RLock())
-    imported("bayesdr.evaluation")
+    imported("bayesdr.report.page")

@@ -46,6 +46,7 @@ def write_report(
     sets: Any = None,
     signature: Any = None,
     title: str | None = None,
+    start: Callable[..., Callable[[], Any]] = partial,
 ) -> Path:
     """Write the report of a fitted model.
 
@@ -59,6 +60,7 @@ def write_report(
     sets : gene sets as `set_scores` takes them, or its result, to add their section.
     signature : what `model.signature()` returned, to add its curve and panel.
     title : the page's heading.
+    start : starts a call elsewhere and returns what waits for it, to share out the drawing.
 
     Returns
     -------
@@ -79,13 +81,14 @@ def write_report(
         if isinstance(validation, CrossValidation):
             check_validation(model, validation)
         everything = Findings.each(model, None, prob=prob, fdr=fdr, annotation=annotation)
-        parts = [_about_model(found, top, signature, sets) for found in everything]
+        drawn = [start(_model_figures, found, top, signature) for found in everything]
+        parts = [_about_model(found, top, sets) for found in everything]
         validation = cross_validation(model, cv, prob) if validation is None else validation
         result = validation() if callable(validation) else validation
         check_validation(model, result)
-        for part, found in zip(parts, everything, strict=True):
+        for part, found, wait in zip(parts, everything, drawn, strict=True):
             found.validation = result
-            part |= _about_performance(found)
+            part |= _about_performance(found) | wait()
         page = render(
             "report.html",
             title=plain(title or _title(model)),
@@ -133,21 +136,26 @@ def _about_performance(found: Findings) -> dict[str, Any]:
     }
 
 
-def _about_model(
-    found: Findings, top: int, signature: Any, sets: pd.DataFrame | None
-) -> dict[str, Any]:
+def _model_figures(found: Findings, top: int, signature: Any) -> dict[str, Any]:
+    """About half of one response's figures."""
+    return {
+        "sample_figures": figures.each_sample(found),
+        "used_figures": figures.used_genes(found, top, signature) if found.has_signal else [],
+        "quality_figures": figures.samples(found),
+        "model_figures": figures.fitted(found),
+    }
+
+
+def _about_model(found: Findings, top: int, sets: pd.DataFrame | None) -> dict[str, Any]:
     """All else that it says about that response."""
     parameters = _parameters(found)
     return {
         "found": found,
         "name": plain(found.response),
-        "sample_figures": figures.each_sample(found),
         "differing": _differing(found, top) if found.n_selected else None,
-        "used": _used(found, top, signature) if found.has_signal else None,
+        "used": _used(found, top) if found.has_signal else None,
         "sets": None if sets is None else _sets(found, sets, top),
         "quality": [plain(line) for line in quality.findings(found.model, found.response)],
-        "quality_figures": figures.samples(found),
-        "model_figures": figures.fitted(found),
         "parameters": rounded(parameters),
         "parameter_downloads": downloads(parameters),
     }
@@ -160,10 +168,10 @@ def _differing(found: Findings, top: int) -> dict[str, Any]:
     }
 
 
-def _used(found: Findings, top: int, signature: Any) -> dict[str, Any]:
+def _used(found: Findings, top: int) -> dict[str, Any]:
     genes = found.used_genes(top)
     text = found.readable(genes, ["rank", "p_top", "relevance", "coefficient", "selected"])
-    return _gene_list(genes, text) | {"figures": figures.used_genes(found, top, signature)}
+    return _gene_list(genes, text)
 
 
 def _gene_list(genes: pd.DataFrame, text: pd.DataFrame) -> dict[str, Any]:

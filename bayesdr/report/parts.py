@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from bayesdr._util.text import shortened
@@ -17,6 +18,7 @@ from bayesdr.report.tables import AS_TEXT
 
 # Text stays text, which the reader can search, and the same figure gives the same bytes.
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "bayesdr", "svg.image_inline": True}
+SVG |= {"figure.autolayout": False, "figure.constrained_layout.use": False}
 DOWNLOADS = {".csv": "CSV", ".md": "Markdown", ".tex": "LaTeX"}
 MOST_CONFUSED = 16
 CONFUSION_LETTERS = 70
@@ -44,6 +46,11 @@ def picture(
         # The browser draws the letters, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw(*args, **options)
+        # Left to `savefig`, the layout would cost one more drawing of the whole figure.
+        FigureCanvasSVG(figure)
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(
             image, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
