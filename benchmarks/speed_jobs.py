@@ -125,10 +125,14 @@ def fit_and_genes(stem):
 
 def features(stem):
     """Each feature's first use on a model, in a process that has used it before."""
+    import pandas as pd
+
     import bayesdr as bdr
 
     X, y, new, truth = data(stem)
     shifted = 1.5 * new + np.random.default_rng(0).normal(size=new.shape[1])
+    symbols = pd.Series([f"g{k}" for k in range(X.shape[1])], name="symbol")
+    sets = {k: symbols[30 * k : 30 * k + 50] for k in range(200)}
     model, saved = bdr.BayesDRClassifier(), Path(stem).with_suffix(".nc")
     steps = {
         "fit": lambda: model.fit(X, y),
@@ -144,7 +148,7 @@ def features(stem):
         "signature": model.signature,
         "adapt": lambda: model.adapt(shifted),
         "validate": lambda: bdr.validate(model, shifted, truth).metrics,
-        "set_scores": lambda: model.set_scores({k: range(30 * k, 30 * k + 50) for k in range(200)}),
+        "set_scores": lambda: model.set_scores(sets, symbols),
         "equation": model.equation,
         "report": lambda: model.report(saved.with_suffix(".html")),
     }

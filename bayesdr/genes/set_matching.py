@@ -127,7 +127,8 @@ def _no_match(members: dict[Any, set[str]], names: pd.Index, annotation: Any) ->
         if annotation is None
         else "No column of the annotation has such names. Add one"
     )
+    ours = "have no names" if is_default(names) else f"are named like {listed(names[:3])}"
     return (
-        f"No gene is in any set: the model's genes are named like {listed(names[:3])}, and the "
+        f"No gene is in any set: the model's genes {ours}, and the "
         f"sets hold names like {theirs}. {remedy}, or use sets with the model's kind of name."
     )
