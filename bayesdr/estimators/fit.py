@@ -55,6 +55,7 @@ class Fit:
         them could not be scored honestly on the rest.
     site : what `adapt` learned about another cohort, if the model is for one.
     profile : what `adapt` needs to know of the training samples.
+    hidden_size : the size of γ that a study this small could miss, where intervals allow for it.
     """
 
     reduction: Reduction
@@ -71,6 +72,7 @@ class Fit:
     signal: SignalTest | None = None
     site: Site | None = None
     profile: Profile | None = None
+    hidden_size: float = 0.0
 
     def trained(self) -> Training:
         if self.training is None:

@@ -138,8 +138,9 @@ def _errors(
 
         error = |γ| · Σ_b z_b·d_b / √(B − 1),  z_b ~ Normal(0, 1),
 
-    so each posterior draw gets the error at its own size |γ| = Σ|γ_k|. `usable` (halves × samples)
-    keeps a training sample to the halves that left it out.
+    so each posterior draw gets the error at its own size |γ| = Σ|γ_k|, joined in quadrature by
+    any size that the study could miss. `usable` (halves × samples) keeps a training sample to the
+    halves that left it out.
     """
     gamma = posterior.flat("gamma")
     shape = len(gamma), len(X), *posterior.flat("intercept").shape[1:]
@@ -154,7 +155,8 @@ def _errors(
     centred = (deviations - deviations.mean(axis=0, where=used)) * used
     scaled = (centred / np.sqrt(used.sum(axis=0) - 1)).reshape(n_halves, -1)
     z = np.random.default_rng([fit.seed, 2]).standard_normal((len(gamma), n_halves))
-    return (_size(gamma)[:, None] * z @ scaled).reshape(shape)
+    size = np.hypot(_size(gamma), fit.hidden_size)
+    return (size[:, None] * z @ scaled).reshape(shape)
 
 
 def _deviations(fit: Fit, X: Array, covariates: Array) -> Array:

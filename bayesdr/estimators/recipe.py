@@ -129,6 +129,7 @@ class Recipe:
                 preparation.block_codes,
             ),
             preselected=held_out is not None,
+            hidden_size=study.encoding.response.hidden_size(target),
         )
 
     def _parts(self, study: Study, target: Target) -> list[Component]:

@@ -68,6 +68,10 @@ class Response:
     def learn(cls, y: pd.DataFrame, positive: Any = None) -> Self:
         raise NotImplementedError
 
+    def hidden_size(self, target: Target) -> float:
+        """The size of γ that the study could miss, if intervals are for the truth; else 0."""
+        return 0.0
+
     def mended(self, y: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[Any]]]:
         """y with wild values held in, and for each sentence that says so, the samples it names."""
         return y, {}

@@ -21,6 +21,9 @@ from bayesdr.samples.target import Target
 #: Times that differ by this factor from those of training may be in another unit.
 OTHER_UNIT = 6
 
+#: Signal that is spread over many genes can be this many standard errors, and go unseen.
+HIDDEN_ERRORS = 5.0
+
 
 class SurvivalTarget(Target):
     kind = "survival"
@@ -95,6 +98,11 @@ class Survival(Response):
     ) -> list[Target]:
         time, event = times_and_events(y)
         return [SurvivalTarget(time, covariates, groups, cohorts, event=event)]
+
+    def hidden_size(self, target: Target) -> float:
+        """Some standard errors of a log hazard ratio per standard deviation, 1 / √events."""
+        events = target.weights @ np.asarray(target.event)
+        return float(HIDDEN_ERRORS / np.sqrt(events))
 
     def check(self, targets: list[Target]) -> None:
         if np.count_nonzero(np.asarray(targets[0].event)) < 2:

@@ -58,6 +58,7 @@ def _fit(old: Saved, kind: str) -> Saved:
         "gene_sd": old["sd"],
         "seed": old["seed"],
         "n_halves": old["n_resamples"],
+        "hidden_size": 0.0,
         "genes_chosen_on_samples": old.get("preselected", False),
         "training_terms": old["training"]["terms"] if has_samples else None,
         "halves": old["resamples"] and genes.migrate_resamples(old["resamples"], has_samples),

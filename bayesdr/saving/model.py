@@ -121,6 +121,7 @@ def _write_fit(fit: Fit, samples: bool) -> Saved:
         "gene_sd": fit.sd,
         "seed": fit.seed,
         "n_halves": fit.n_resamples,
+        "hidden_size": fit.hidden_size,
         "genes_chosen_on_samples": fit.preselected,
         "training_terms": fit.trained().terms if samples else None,
         "halves": fit.resamples and genes.write_resamples(fit.resamples, samples),
@@ -151,4 +152,5 @@ def _read_fit(saved: Saved, own: OwnParts) -> Fit:
         signal=optional("signal_test", reduction.read_signal),
         site=optional("site", cohorts.read_site),
         profile=optional("profile", cohorts.read_profile),
+        hidden_size=saved["hidden_size"],
     )

@@ -111,3 +111,16 @@ def test_probability_intervals_match_the_spread_between_studies():
     stated = np.mean([logit(t["upper"]) - logit(t["lower"]) for t in tables]) / 3.29
     actual = np.std([logit(t["probability"]) for t in tables], axis=0, ddof=1).mean()
     assert 1 / 1.5 < stated / actual < 1.5
+
+
+@pytest.mark.filterwarnings("ignore:The (draws|chains)")
+def test_survival_bands_allow_for_a_signal_too_weak_to_find():
+    times, covered = np.array([0.25, 0.7, 1.5]), []
+    for seed in range(6):
+        study = bdr.datasets.simulate(100, 1000, "survival", effect_size=0.3, random_state=seed)
+        model = bdr.BayesDRSurvival(chains=1, draws=300, n_resamples=20).fit(study.X, study.y)
+        new = study.draw(40, seed)
+        bands = model.predict_survival(new.X, times)
+        true = np.exp(-np.outer(np.exp(new.truth), times))
+        covered.append((bands["lower"] <= true) & (true <= bands["upper"]))
+    assert np.mean(covered) > 0.8
