@@ -66,7 +66,10 @@ def site_projection(
         before, after = before - before.mean(axis=0), after - after.mean(axis=0)
         carried = divide_or_zero((before * after).sum(axis=0), np.square(before).sum(axis=0))
         adjustment[1:] = fit.reduction.adjustment_[1:] * carried
-    adjustment[0] = Projection(directions, adjustment)(X, covariates).mean(axis=0)
+    # The columns keep the mean that they had in training, which for survival is not zero.
+    usual_covariates = profile.mean[None, fit.terms.centre.size :]
+    usual = fit.reduction.projection(preparation.mean[None], usual_covariates)[0]
+    adjustment[0] = Projection(directions, adjustment)(X, covariates).mean(axis=0) - usual
     return Projection(directions, adjustment), notes
 
 

@@ -242,3 +242,12 @@ def test_one_wild_label_does_not_move_the_cohort(slip, n_labels):
     local = model.adapt(moved, labels)
     assert abs(local.predict(moved).mean() - clean.mean()) < 0.5 * y.std()
     assert any("like 999" in note or "lay far" in note for note in local.adaptation_)
+
+
+@pytest.mark.parametrize("kind", ["continuous", "survival"])
+def test_the_same_patients_on_another_platform_keep_their_level(kind):
+    model, _, X, _ = trained(kind)
+    at_home, moved = model.predict(X), elsewhere(X)
+    local = model.adapt(moved)
+    in_training = model.predict(model.training_data().matrix)
+    assert abs(local.predict(moved).mean() - in_training.mean()) < 0.1 * at_home.std()
