@@ -24,7 +24,7 @@ from bayesdr.evaluation import CrossValidation, Spec
 from bayesdr.genes import read_gene_sets
 from bayesdr.report import description
 from bayesdr.report.findings import Findings
-from bayesdr.report.page import cross_validation
+from bayesdr.report.page import cross_validation, cross_validation_of
 from bayesdr.report.responses import describing_columns
 from bayesdr.report.tables import export_table
 from bayesdr.saving.file import load
@@ -62,7 +62,8 @@ class Analysis:
     def run(self, start: Start) -> None:
         model, given = self.model, self.given
         say("Cross-validating.")
-        self.result = cache(start(cross_validation(model, given["folds"], given["prob"])))
+        if self.result is None:
+            self.result = cache(start(cross_validation(model, given["folds"], given["prob"])))
         if model.training_data().matrix.values.size <= MOST_SHARED_CELLS:
             self.draw = start
         if self.sets and model.uses_genes:
@@ -118,9 +119,15 @@ def fit(start: Start, out: Path, **given: Any) -> None:
     else:
         annotation = inputs.annotation() if inputs.paths and not given["model_only"] else None
     estimator = ESTIMATORS[kind]() if spec is None else spec.estimator(kind)
-    model = _fitted(configured(estimator, given), data, None)
+    estimator, result = configured(estimator, given), None
+    if not given["model_only"]:
+        folds = given["folds"], given["prob"], estimator.n_jobs
+        result = cache(start(cross_validation_of(estimator, data, *folds)))
+    model = _fitted(estimator, data, None)
     model.sheet_options_ = {key: given[key] for key in ("time", "event", "leave_out") if given[key]}
-    _finish(start, Analysis(model, given, annotation, sets), out, {"samples": inputs.matching()})
+    _finish(
+        start, Analysis(model, given, annotation, sets, result), out, {"samples": inputs.matching()}
+    )
 
 
 def report(start: Start, model: Path, out: Path | None, **given: Any) -> None:

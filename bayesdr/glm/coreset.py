@@ -24,6 +24,7 @@ FEWEST_SAMPLES = 1200  # with fewer, finding a coreset takes as long as it saves
 N_FIRST, N_CANDIDATES = 500, 1500
 N_DRAWS = 300
 MOST_ROUNDS = 5
+MOST_STEPS = 30_000  # of least squares; SciPy's default is too few where classes nearly separate
 # An error of deviation e in the log likelihood moves no posterior mean by more than about e
 # posterior deviations. This is the Monte Carlo error of 1,000 independent draws.
 TOLERANCE = 0.03
@@ -63,9 +64,9 @@ def find_coreset(
         chance = size * target.weights / (size @ target.weights)
         rows = rng.choice(len(target), N_CANDIDATES, replace=False, p=chance)
         try:
-            weights = nnls(each[:, rows] / size[rows], whole)[0] / size[rows]
-        except RuntimeError:  # out of iterations
-            return None
+            weights = nnls(each[:, rows] / size[rows], whole, maxiter=MOST_STEPS)[0] / size[rows]
+        except RuntimeError:  # out of steps; the next round has other candidates
+            continue
         coreset = Coreset(rows[weights > 0], weights[weights > 0])
     return None
 

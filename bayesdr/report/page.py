@@ -21,6 +21,7 @@ from bayesdr.report.markup import render
 from bayesdr.report.parts import confusion_text, downloads
 from bayesdr.report.responses import coefficient_table, rows_of
 from bayesdr.report.validation_tables import blocks_table, readable_tables
+from bayesdr.study.aligned import Aligned
 
 PARAMETERS = {
     "intercept": "intercept",
@@ -111,9 +112,15 @@ def cross_validation(model: BayesDR, cv: Any, prob: float) -> Callable[[], Cross
     """The call that cross-validates a fitted model's whole pipeline on its own training data."""
     if model.fits_[0].preselected:
         return partial(loo, model, prob)  # its terms come from folds that chose the genes anew
-    settings, data = model.settings_, model.training_data()
+    return cross_validation_of(model.settings_, model.training_data(), cv, prob, model.n_jobs)
+
+
+def cross_validation_of(
+    settings: BayesDR, data: Aligned, cv: Any, prob: float, n_jobs: int | None
+) -> Callable[[], CrossValidation]:
+    """The same call, which can be made before the model is fitted."""
     seed = settings.random_state if isinstance(settings.random_state, int) else 0
-    options: dict[str, Any] = {"prob": prob, "n_jobs": model.n_jobs, "random_state": seed}
+    options: dict[str, Any] = {"prob": prob, "n_jobs": n_jobs, "random_state": seed}
     return partial(cross_validate, clone(settings), data, data.y, cv, **options)
 
 

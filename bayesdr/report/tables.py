@@ -126,21 +126,23 @@ def _exact(table: pd.DataFrame) -> list[list[Any]]:
     """The header and the rows, each cell a number in full, a truth value, None, or text."""
 
     def exact(value: Any) -> Any:
-        if isinstance(value, float):  # most cells, and the tests below are slow
-            return None if math.isnan(value) else value
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return None
         return value if is_number(value) or isinstance(value, bool) else plain(value)
 
     header, rows = _values(table)
-    return [[exact(value) for value in row] for row in [header, *rows]]
+    # Most cells are numbers other than NaN, and need none of those slow tests.
+    return [
+        [x if type(x) in (float, int, bool) and not math.isnan(x) else exact(x) for x in row]
+        for row in [header, *rows]
+    ]
 
 
 def as_csv(table: pd.DataFrame, delimiter: str = ",") -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_STRINGS, lineterminator="\n")
     for row in _exact(table):
-        writer.writerow(f"'{x}" if isinstance(x, str) and _is_formula(x) else x for x in row)
+        writer.writerow([f"'{x}" if isinstance(x, str) and _is_formula(x) else x for x in row])
     # Excel reads letters beyond ASCII rightly only after a byte-order mark.
     return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
 
