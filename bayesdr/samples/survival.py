@@ -57,9 +57,6 @@ class KaplanMeier:
     def survival_at(self, times: Array | float) -> Array:
         return np.append(1, self.survival)[np.searchsorted(self.times, times, side="right")]
 
-    def at_risk_at(self, times: Array | float) -> Array:
-        return np.append(self.at_risk, 0)[np.searchsorted(self.times, times)]
-
 
 def risk_by(horizon: float, time: Array, event: Array, weights: Array) -> Estimate:
     """One minus Kaplan–Meier at the horizon, among the samples that have weight.

@@ -26,7 +26,7 @@ def test_kaplan_meier_matches_r():
     # summary(survfit(Surv(time, event) ~ 1, conf.type = "log-log", conf.int = 0.9), times)
     times, curve = np.array([3, 7.5, 11]), survival.KaplanMeier.from_samples(time, event, ones)
     assert curve.survival_at(times) == pytest.approx([0.8206649832, 0.588199525, 0.2517397144])
-    assert curve.at_risk_at(times).tolist() == [33, 18, 9]
+    assert curve.at_risk[np.searchsorted(curve.times, times)].tolist() == [33, 18, 9]
     lower, upper = (end[[2, 6, 10]] for end in curve.band(0.9))
     assert lower == pytest.approx([0.6915938238, 0.440226124, 0.1293139143])
     assert upper == pytest.approx([0.8994892645, 0.709455929, 0.3944946142])
