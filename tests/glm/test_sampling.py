@@ -1,5 +1,6 @@
 import _thread
 import pickle
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -188,7 +189,10 @@ def test_a_rough_posterior_has_the_same_means(make_glm):
     assert (np.abs(error) < 0.25 * expected.std(axis=0)).all()
 
 
-def test_ctrl_c_raises(make_glm):
+def test_ctrl_c_raises(make_glm, request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     glm = make_glm("logit", T=2000)
     glm.program()
     threading.Timer(0.3, _thread.interrupt_main).start()
