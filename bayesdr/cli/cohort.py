@@ -48,7 +48,9 @@ def validate(model: Path, out: Path, prob: float, **given: Any) -> None:
         raise ValueError("--out is the model's own folder, whose results would be lost.")
     check_writable([out / name for name in VALIDATION], given["overwrite"])
     fitted = load(model_file(model))
-    options = class_options(fitted, given) | {"times": times_of(fitted, given) or None}
+    options: dict[str, Any] = class_options(fitted, given) | {
+        "times": times_of(fitted, given) or None
+    }
     files = read_new(fitted, given, labelled=True)
     y = labels_of(fitted, files, given)
     result = validation.validate(

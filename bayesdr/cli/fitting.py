@@ -188,7 +188,7 @@ def _write(analysis: Analysis, folder: Path) -> None:
     if analysis.result is None:
         return
     if model.uses_genes:
-        options = {"annotation": analysis.annotation, "order": "effect"}
+        options: dict[str, Any] = {"annotation": analysis.annotation, "order": "effect"}
         export_table(
             model.gene_scores(given["prob"], given["fdr"], **options), folder / files.GENES
         )

@@ -118,7 +118,7 @@ def _on_shared_genes(frames: list[pd.DataFrame], names: list[str]) -> pd.DataFra
             "with --gene-map if they are probes."
         )
     sizes = joined(f"{len(m.genes):,} in {n}" for n, m in zip(names, matrices, strict=True))
-    say(f"Kept the {counted(shared.sum(), 'gene')} that all cohorts have, of {sizes}.")
+    say(f"Kept the {counted(int(shared.sum()), 'gene')} that all cohorts have, of {sizes}.")
     X = pd.concat(
         pd.DataFrame(matrix.values[:, found[shared]], matrix.samples, genes[shared])
         for matrix, found in zip(matrices, places, strict=True)

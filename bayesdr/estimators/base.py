@@ -254,7 +254,8 @@ class BayesDR(TransformerMixin, BaseEstimator):
     @property
     def uses_genes(self) -> bool:
         """False for reduction="none", the model of the base rate or the covariates alone."""
-        return not isinstance(as_reduction(getattr(self, "settings_", self).reduction), NoGenes)
+        settings: Any = getattr(self, "settings_", self)
+        return not isinstance(as_reduction(settings.reduction), NoGenes)
 
     def training_data(self) -> Aligned:
         """The inputs that the model was fitted to, in one row order."""
@@ -356,7 +357,7 @@ class BayesDR(TransformerMixin, BaseEstimator):
         fitted to them would believe any labels.
         """
         terms = self.fit(X, y, covariates, groups, cohorts).transform(X, covariates)
-        rows = self.training_data().rows
+        rows = np.asarray(self.training_data().rows)
         terms[rows] = np.hstack([fit.trained().terms.reshape(len(rows), -1) for fit in self.fits_])
         return terms
 

@@ -151,7 +151,7 @@ def assembled(
     for name, column in _quantities(encoding).items():
         covariate = next(each for each in encoding.covariates if each.name == name)
         far[:, column] = covariate.wild(table[name])
-    cohorts = getattr(prepared, "cohorts", None)
+    cohorts: Any = getattr(prepared, "cohorts", None)
     if cohorts is not None:
         cohorts = np.where((prepared.distance <= 1) | (cohorts == stated), cohorts, None)
     rows, columns = prepared.wild_cells

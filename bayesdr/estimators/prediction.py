@@ -118,7 +118,7 @@ def out_of_fold(fit: Fit, response: Response, spread: bool = False) -> Predictiv
     data, posterior = fit.trained(), fit.posterior.thin(PREDICTIVE_DRAWS)
     errors = None
     if spread:
-        unseen = ~fit.resampled().inside
+        unseen = ~np.asarray(fit.resampled().inside)
         errors = _errors(fit, response, posterior, data.X, data.target.covariates, unseen)
     return Predictive(posterior, posterior.eta(data.inputs), errors).leaving_out(data.target)
 

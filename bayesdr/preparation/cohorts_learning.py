@@ -42,7 +42,8 @@ def read_cohort_scales(matrix: Matrix, cohorts: Any, scale: Any = "auto") -> Sca
     if cohorts is None:
         return read_scale(matrix, scale)
     names = np.asarray(cohorts, dtype=object)
-    by_cohort, broken, said = {}, {}, {}
+    broken: dict[Any, Any] = {}
+    by_cohort, said = {}, {}
     for name in pd.unique(names):
         rows = np.flatnonzero(names == name)
         cohort = with_measured_blocks(matrix.take(rows))

@@ -33,7 +33,7 @@ def study(model: BayesDR, ids: bool = True) -> list[str]:
     """The response, the covariates, and all that was done to the data; with `ids`, to whom."""
     encoding, data = model.encoding_, model.data_
     training = model.fits_[0].training
-    lines = [encoding.response.introduction(training and training.target)]
+    lines = [encoding.response.introduction(None if training is None else training.target)]
     if data is None or not ids:
         lines += encoding.notes
     else:
