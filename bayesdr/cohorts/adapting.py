@@ -20,6 +20,7 @@ from bayesdr.preparation import Matrix
 from bayesdr.preparation.cohorts import AlignedPreparation
 from bayesdr.responses import response_table
 from bayesdr.samples.target import Target
+from bayesdr.study.alignment import is_blank
 from bayesdr.study.codes import coded_as_missing
 from bayesdr.study.covariates import encode
 from bayesdr.study.study import Encoding
@@ -142,7 +143,7 @@ def _labels(
         return np.arange(0), [None] * len(response.names), []
     matched = match_table(y, matrix, "y")
     given = response_table(matched.table, response.kind).iloc[rows]
-    blank = given.astype(object).map(lambda value: pd.isna(value) or not str(value).strip())
+    blank = given.astype(object).map(is_blank)
     labelled = np.flatnonzero(~blank.to_numpy(dtype=bool).any(axis=1))
     if not labelled.size:
         raise ValueError("y is missing (NaN) for every sample. Leave it out to adapt without it.")

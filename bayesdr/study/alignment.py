@@ -96,7 +96,7 @@ def _matched(
         y = column_or_1d(y, warn=True)
     matched = match_table(y, matrix, "y")
     y = response_table(matched.table, kind)
-    labelled = ~y.astype(object).map(_is_blank).any(axis=1).to_numpy(dtype=bool)
+    labelled = ~y.astype(object).map(is_blank).any(axis=1).to_numpy(dtype=bool)
     if not labelled.any():
         raise ValueError("y is missing (NaN) for every sample.")
     table = covariate_table(covariates, matrix, labelled)
@@ -124,7 +124,7 @@ def _matched(
     return checks.leaving_out(data, ~labelled, "without a response")
 
 
-def _is_blank(value: Any) -> bool:
+def is_blank(value: Any) -> bool:
     return bool(pd.isna(value)) or not str(value).strip()
 
 
