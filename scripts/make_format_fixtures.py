@@ -17,6 +17,7 @@ import bayesdr as bdr
 
 SMALL = {"draws": 40, "chains": 2, "n_resamples": 10}
 TRAINING, NEW = slice(0, 30), slice(30, None)
+GRADES = ["low", "middle", "high"]
 
 
 def simulated(response):
@@ -48,6 +49,14 @@ def models():
         "screened": (classifier("sir", screen=10, degree=2, **SMALL), X, y, clinical, None),
         "counts": (classifier(**SMALL), counts, y, None, None),
         "several": (regressor(**SMALL), continuous[0], several, None, None),
+        "ordinal": (
+            classifier(**SMALL),
+            continuous[0],
+            pd.qcut(continuous[1], 3, GRADES),
+            None,
+            None,
+        ),
+        "student_t": (regressor(family="student_t", **SMALL), *continuous, None, None),
     }
     for name, (model, matrix, response, covariates, groups) in cases.items():
         model.fit(matrix[TRAINING], response, covariates, groups)
@@ -57,15 +66,25 @@ def models():
     assert 0 < panel.size < X.shape[1]
     yield "signature", panel.model, classes[0][NEW], None
     yield "no_samples", cases["survival"][0], survival[0][NEW], clinical[NEW]
+    cohorts = clinical["site"]
+    yield "cohorts", classifier(**SMALL).fit(X[TRAINING], y, cohorts=cohorts), X[NEW], None
+    elsewhere = 2 * X + 3
+    yield "adapted", cases["logit"][0].adapt(elsewhere[TRAINING]), elsewhere[NEW], None
+    yield "blocks", classifier(**SMALL).fit(in_blocks(X[TRAINING]), y), X[NEW], None
+
+
+def in_blocks(X):
+    return {"rna": X.iloc[:, :40], "protein": X.iloc[:, 40:]}
 
 
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for name, model, X, covariates in models():
         model.save(folder / f"{name}.nc", samples=name != "no_samples")
+        given = in_blocks(X) if name == "blocks" else X
         tables = {
             "new": X if covariates is None else X.join(covariates),
-            "predictions": model.predict_summary(X, covariates=covariates),
+            "predictions": model.predict_summary(given, covariates=covariates),
             "genes": model.gene_scores(),
         }
         if name != "no_samples":
