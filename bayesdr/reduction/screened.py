@@ -1,5 +1,7 @@
 """Screening of genes before any reduction, redone in every fold."""
 
+from typing import Self
+
 import numpy as np
 
 from bayesdr._util.arrays import Array
@@ -33,6 +35,8 @@ class Screened(Reduction):
     features are rare and weak. PNAS 105, 14790–14795.
     """
 
+    _fitted_inner: Reduction | None = None
+
     def __init__(self, reduction: str | Reduction = "naive", keep: int | str = 40):
         self.reduction = reduction
         self.keep = keep
@@ -40,6 +44,11 @@ class Screened(Reduction):
     @property
     def stacked(self) -> bool:  # type: ignore[override]
         return as_reduction(self.reduction).stacked
+
+    def copy_for_refit(self) -> Self:
+        copy = super().copy_for_refit()
+        copy._fitted_inner = getattr(self, "reduction_", self._fitted_inner)
+        return copy
 
     def term_names(self) -> list[str]:
         return self.reduction_.term_names()
@@ -50,8 +59,8 @@ class Screened(Reduction):
 
     def _directions(self, X: Array, target: Target) -> Array:
         self.kept_ = self._kept(X, target)
-        self.reduction_ = as_reduction(self.reduction)
-        self.reduction_._refitting = self._refitting
+        inner = self._fitted_inner or as_reduction(self.reduction)
+        self.reduction_: Reduction = inner.copy_for_refit() if self._refitting else inner
         blocks = None if self._blocks is None else self._blocks[self.kept_]
         projection = self.reduction_.learner(X[:, self.kept_], target.covariates, blocks).fit(
             target

@@ -19,6 +19,7 @@ def stored(path, part):
 
 def assert_as_stored(table, expected):
     options = {"check_dtype": False, "check_names": False, "rtol": 1e-5, "atol": 1e-7}
+    table = table.astype(dict.fromkeys(table.select_dtypes("category"), str))  # as in a CSV
     pd.testing.assert_frame_equal(table[expected.columns], expected, **options)
 
 
@@ -35,6 +36,8 @@ def new_samples(path, model):
     if path.stem == "first":
         return model.training_data().matrix, model.training_data().covariates
     table, names = stored(path, "new"), [c.name for c in model.encoding_.covariates]
+    if path.stem == "blocks":
+        return {"rna": table.iloc[:, :40], "protein": table.iloc[:, 40:]}, None
     return table.drop(columns=names), table[names] if names else None
 
 
@@ -71,3 +74,17 @@ def test_a_format_1_model_takes_the_later_features(name, tmp_path):
     assert len(model.adapt(X, covariates=covariates).predict(X, covariates)) == len(X)
     assert path.stem != "counts" or model.positive_ == "control"
     assert "Methods" in model.report(tmp_path / "report.html", cv=2).read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in FILES if path.stem in ("logit", "softmax", "ordinal", "blocks")],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_a_model_with_other_terms_than_todays_can_be_refitted(path):
+    model = bdr.load(path)
+    X, covariates = new_samples(path, model)
+    assert model.signature(cv=5, sizes=[5]).model.predict(X, covariates).shape == (6,)
+    if path.stem == "blocks":
+        assert model.predict_proba({"rna": X["rna"]}).shape == (6, 2)
+        assert len(bdr.evaluation.block_contributions(model)) >= 2

@@ -1,6 +1,6 @@
 """The default reduction.
 
-`terms` says what is fitted, `ranking` which genes a term favours, `samples` and `sums` how a
+`terms` says what is fitted, `ranking` which genes a term favours, `subsets` and `sums` how a
 subset of the samples is solved, and `learner` joins them.
 """
 

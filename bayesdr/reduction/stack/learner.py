@@ -1,6 +1,7 @@
 """`Stack`, and the learner that fits it to many subsets of one matrix."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -45,6 +46,16 @@ class Stack(Reduction):
     stacked = True
 
     terms_: Sequence[Term]
+    _kept_terms: Sequence[Term] = ()
+
+    def copy_for_refit(self) -> Self:
+        """It keeps the fitted terms, which the GLM's weights belong to, even in a saved model."""
+        copy = super().copy_for_refit()
+        copy._kept_terms = getattr(self, "terms_", self._kept_terms)
+        return copy
+
+    def _terms(self, target: Target) -> Sequence[Term]:
+        return self._kept_terms or terms_for(target)
 
     def learner(self, X: Array, covariates: Array, blocks: Array | None = None) -> Learner:
         return StackLearner(self, X, covariates, blocks)
@@ -91,7 +102,7 @@ class StackLearner(Learner):
         self.genes = ScaledGenes(X, covariates, blocks)
 
     def _fit_whole(self, target: Target) -> Projection:
-        self.reduction.terms_ = terms_for(target)
+        self.reduction.terms_ = self.reduction._terms(target)
         return next(self.refit(target, [np.arange(len(target))]))
 
     def refit(
@@ -108,7 +119,7 @@ class StackLearner(Learner):
         penalties: dict[Term, float] = {}
         if target.noise_ratio is None:
             whole = self._subsets(target, [np.arange(len(target))], penalties)
-            list(next(whole).fit(terms_for(target)))
+            list(next(whole).fit(self.reduction._terms(target)))
         return self._projections(target, self._subsets(target, halves, penalties), mixes)
 
     def _subsets(
@@ -128,7 +139,7 @@ class StackLearner(Learner):
     def _projections(
         self, target: Target, subsets: Iterable[Subset], mixes: Sequence[Array] | None
     ) -> Iterator[Projection]:
-        terms = terms_for(target)
+        terms = self.reduction._terms(target)
         outputs = [term.outputs(target) for term in terms]
         width = outputs[0].shape[1]
         for number, subset in enumerate(subsets):
