@@ -16,9 +16,9 @@ from bayesdr.estimators.new_samples import NewSamples
 from bayesdr.estimators.profiling import feature_slopes, features_of, profile_of
 from bayesdr.glm import Inputs
 
-#: e / v for each unit by which the squared distance passes 1. It is steep, since a sample at the
-#: limit has already moved about as far as the training samples lie apart.
-ERROR_PER_DISTANCE = 8.0
+#: e / v is this times (distance − 1)³. Just past the limit a sample is most often an extreme
+#: patient, who needs the prediction most; at twice the limit it is most often another platform.
+ERROR_AT_TWICE_THE_LIMIT = 8.0
 #: A sample whose g² is more than this many times v has an error that is larger in proportion.
 PLAUSIBLE_SQUARE = 2.0
 BLOCK_RIDGE = 0.05
@@ -35,6 +35,11 @@ class Doubt:
         assert new.encoding is not None
         typical, slopes = profile_of(fit, new.encoding).typical(count), sum(feature_slopes(fit))
         return np.einsum("df,sf,fk->dsk", typical, np.sqrt(self.unknown), slopes, optimize=True)
+
+    def hidden(self, fit: Fit, count: int) -> Array:
+        """Draws × samples: the unknown part of a signal that the study could have missed."""
+        z = np.random.default_rng([fit.seed, 7]).standard_normal(count)
+        return fit.hidden_size * np.outer(z, np.sqrt(self.unknown[:, 0]))
 
 
 def with_blocks_made_up(fit: Fit, new: NewSamples) -> tuple[NewSamples, Array]:
@@ -96,8 +101,8 @@ def held_back(
     trust = np.ones(len(terms))
     if variance > 0:
         size = np.square((terms - mean) @ slopes[:n_terms]).sum(axis=1) / variance
-        excess = np.maximum(np.square(new.distance) - 1, 0)
-        trust = 1 / (1 + ERROR_PER_DISTANCE * excess * np.maximum(size / PLAUSIBLE_SQUARE, 1))
+        error = ERROR_AT_TWICE_THE_LIMIT * np.maximum(new.distance - 1, 0) ** 3
+        trust = 1 / (1 + error * np.maximum(size / PLAUSIBLE_SQUARE, 1))
         # A wild value was replaced by its gene's mean, and so that gene's part is unknown.
         parts = np.square(fit.coefficients() * fit.sd[:, None]).sum(axis=1)
         explained = explained * np.maximum(1 - new.wild_cells @ parts / variance, 0)

@@ -66,6 +66,8 @@ def predictive(
         errors = errors + site_errors
     if doubt is not None:
         eta += doubt.noise(fit, new, len(eta)).reshape(eta.shape)
+        if spread and fit.hidden_size and fit.terms.names:
+            errors = errors + doubt.hidden(fit, len(eta))
     if widening is not None and spread:
         errors = errors + widening.noise(fit, new, len(eta)).reshape(eta.shape)
     return Predictive(posterior, eta, errors if spread else None)

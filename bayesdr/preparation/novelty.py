@@ -85,8 +85,12 @@ class Novelty:
         if self.outline is not None:
             usual, limits = self.outline
             # A flatter platform lowers both of its measures, so they are judged together.
-            change = (_outlines(X, self.centre, self.scale) - usual) / limits
-            distances = np.column_stack([distances, np.linalg.norm(change, axis=1)])
+            change = np.linalg.norm(
+                (_outlines(X, self.centre, self.scale) - usual) / limits, axis=1
+            )
+            # Patients seldom pass this limit, and platforms do, so even a little past it is far.
+            change = np.where(change > 1, 1 + np.cbrt(np.square(change) - 1), change)
+            distances = np.column_stack([distances, change])
         largest = distances.max(axis=1)
         if measured is None:
             return largest

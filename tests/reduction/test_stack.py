@@ -121,10 +121,12 @@ def slow_terms(X, target, rows, on_sums=False):
     within = np.sqrt(np.square(A - y @ np.linalg.lstsq(y, A, rcond=1e-8)[0]).mean(axis=0))
     inverse = np.linalg.inv(gram / (0.1 * np.trace(gram) / len(X)) + np.eye(len(X)))
     moderated = within + np.median(sd) * scale
+    whitened = np.sqrt(np.diag(Z.T @ inverse @ Z))
     rankings = {
         "t": (y.T @ A / within, 1 / within),
         "moderated": (y.T @ A / moderated, 1 / moderated),
-        "whitened": (dense.T / np.sqrt(np.diag(Z.T @ inverse @ Z)), 1),
+        "whitened": (dense.T / whitened, 1),
+        "coexpression": (Z.std(axis=0, keepdims=True) / whitened, 1),
     }
     out = []
     for term in terms_for(target):
@@ -393,6 +395,18 @@ def test_whitening_finds_genes_under_a_factor_confounded_with_y():
     assert found["some genes, whitened"] > max(found["some genes"] + 0.1, 0.8)
 
 
+@pytest.mark.parametrize("kind", ["binary", "continuous"])
+def test_coexpressed_genes_are_found_among_noisier_ones(kind):
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(60, 6))
+    X = np.hstack([factors @ rng.normal(size=(6, 40)), np.zeros((60, 3000))])
+    X += rng.normal(size=X.shape) * np.repeat([0.5, 3], [40, 3000])
+    y = factors.sum(axis=1)
+    target, names = as_target(y > 0 if kind == "binary" else y), [term.name for term in TERMS]
+    found = dict(zip(names, agreement(cross_fitted(X, target), target), strict=True))
+    assert found["co-expressed genes"] > found["all genes"]
+
+
 def test_one_strong_gene_for_survival_is_not_diluted():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(450, 2000)) + 0.4 * rng.normal(size=(450, 5)) @ rng.normal(size=(5, 2000))
@@ -413,12 +427,12 @@ def test_a_wild_response_does_not_spoil_a_precise_fit():
 
 def test_weights_are_put_into_words():
     fitted = Stack().fit(*planted("binary"))
-    says = dict(zip(fitted.term_names(), map(fitted.describe_weights, np.eye(7)), strict=True))
+    says = dict(zip(fitted.term_names(), map(fitted.describe_weights, np.eye(8)), strict=True))
     assert "looks dense" in says["all genes"]
     assert "does not help" in says["few genes"]
     assert "looks sparse" in says["few genes, whitened"]
     assert "genes helps" in says["few genes, whitened"]
-    assert "may be sparse or dense" in fitted.describe_weights(np.full(7, 1 / 7))
+    assert "may be sparse or dense" in fitted.describe_weights(np.full(8, 1 / 8))
 
 
 def test_it_works_alone_in_a_pipeline():

@@ -25,7 +25,8 @@ class Stack(Reduction):
     A term is the part of y (or of a class's indicator, or of the log hazard) that the genes
     predict beyond the covariates. Terms differ in how sharply they favour genes with a large test
     statistic, and in whether that statistic discounts what genes have in common ("whitened").
-    Nothing is left to tune. With more than two classes, each term has a column for every class.
+    One favours co-expressed genes instead. Nothing is left to tune. With more than two classes,
+    each term has a column for every class.
 
     Attributes
     ----------

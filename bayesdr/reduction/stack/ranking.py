@@ -12,6 +12,8 @@ from bayesdr.reduction.stack.terms import Ranking, Term
 
 #: A term weighs this many genes, shared among the columns of y, each of which has LEAST_POOL.
 POOL, LEAST_POOL = 250, 25
+#: The term on co-expressed genes weighs this many.
+COEXPRESSED_POOL = 1000
 #: It drops a gene that has less than this share of the best gene's variance.
 NEGLIGIBLE = 1e-3
 #: How fast `doubt` falls as the best gene passes what chance gives.
@@ -51,6 +53,10 @@ class GeneStatistics:
 
     def pool(self, ranking: Ranking, all_genes_slopes: Array) -> "Pool":
         """The best genes by one statistic. A t statistic's denominator also scales its genes."""
+        if ranking == "coexpression":
+            # It ignores y. What a gene shares with others is less likely to be measurement error.
+            shared = self.varies * divide_or_zero(self.genes.sd, self.genes.whitened_sd)
+            return Pool(shared[None], self.varies, COEXPRESSED_POOL)
         if ranking == "whitened":
             # A gene's slope in the fit on all genes is its product with that fit's residuals.
             denominator = divide_or_zero(self.varies, self.genes.whitened_sd)
@@ -63,9 +69,9 @@ class GeneStatistics:
 class Pool:
     """The best genes for each column of y, by a statistic that is columns of y × genes."""
 
-    def __init__(self, statistic: Array, scale: Array) -> None:
+    def __init__(self, statistic: Array, scale: Array, size: int = POOL) -> None:
         n_columns, n_genes = statistic.shape
-        cut = max(n_genes - max(POOL // n_columns, LEAST_POOL), 0)
+        cut = max(n_genes - max(size // n_columns, LEAST_POOL), 0)
         least = np.partition(statistic, cut, axis=1)[:, cut, None]
         # Copies of a gene differ by rounding only, and are in or out together.
         self.genes = np.flatnonzero((statistic > least * (1 - 1e-9)).any(axis=0))

@@ -9,15 +9,15 @@ import numpy as np
 from bayesdr._util.arrays import Array
 from bayesdr.samples.target import Target
 
-type Ranking = Literal["t", "moderated", "whitened"]
+type Ranking = Literal["t", "moderated", "whitened", "coexpression"]
 
 #: Penalties are noise variances, in units of a sample's mean squared length over the term's genes.
-HEAVY_PENALTY = 10.0
+HEAVY_PENALTY, LIGHT_PENALTY = 10.0, 0.003
 
 
 @dataclass(frozen=True)
 class Term:
-    """A ridge regression in which a gene's prior variance is a power of its test statistic.
+    """A ridge regression in which a gene's prior variance is a power of a statistic.
 
     Attributes
     ----------
@@ -34,7 +34,11 @@ class Term:
 
     @property
     def is_dense(self) -> bool:
-        return self.power <= 2
+        return self.power <= 2 or not self.selects_by_y
+
+    @property
+    def selects_by_y(self) -> bool:
+        return self.ranking not in (None, "coexpression")
 
     def penalty(self, target: Target) -> float | None:
         """None if it is to be learned from the training samples."""
@@ -44,6 +48,8 @@ class Term:
             return None
         if self.ranking is None:
             return target.noise_ratio / 3
+        if self.ranking == "coexpression" and target.noise_ratio < 1:
+            return LIGHT_PENALTY
         return target.noise_ratio * (10 if self.corrects_all_genes(target) else 1)
 
     def corrects_all_genes(self, target: Target) -> bool:
@@ -52,7 +58,7 @@ class Term:
         Where noise exceeds signal, the best genes often lead by chance, in every fold alike.
         `Pool.doubt` says how much of that fit the term starts from.
         """
-        return self.ranking is not None and (target.noise_ratio or 0) > 1
+        return self.selects_by_y and (target.noise_ratio or 0) > 1
 
     def outputs(self, target: Target) -> Array:
         """The matrix that turns its predictions of `working_response` into its columns.
@@ -75,6 +81,7 @@ TERMS = (
     Term("some genes", "moderated", 6),
     Term("some genes, whitened", "whitened", 6),
     Term("many genes", "moderated", 2),
+    Term("co-expressed genes", "coexpression", 4),
     Term("all genes, heavy ridge", heavy=True),
     ALL_GENES,
 )
