@@ -83,6 +83,6 @@ def _comment(table: pd.DataFrame, n_samples: int) -> None:
     if (unusual := table.index[table["unusual"]].get_level_values(-1).unique()).size:
         say(
             f"Warning: the predictions for {counted(len(unusual), 'sample')} unlike the training "
-            f"data were moved toward the base rate: {listed(unusual, 10)}. For another platform "
+            f"data may be moved toward the base rate: {listed(unusual, 10)}. For another platform "
             "or site, make a model with bayesdr adapt."
         )

@@ -14,7 +14,9 @@ from bayesdr.estimators.fitted import Fitted
 from bayesdr.glm import RandomIntercept
 from bayesdr.glm.components import CovariateSlopes, GeneTerms, Intercept
 from bayesdr.preparation import Preparation
+from bayesdr.preparation.block import Block
 from bayesdr.preparation.cohorts import AlignedPreparation, Platform
+from bayesdr.preparation.factors import FollowFactors
 from bayesdr.study.covariates import Covariate
 
 INTERCEPT = "(intercept)"
@@ -98,8 +100,8 @@ def equation(model: Any, cohort: Any = None) -> Equation:
         genes, preparation = platform.source[platform.measured], platform.preparation
         slopes = (slopes * platform.multiplier[:, None])[platform.measured]
         intercept = intercept - preparation.mean[genes] @ slopes
-        if any(part.scale not in ("logged", "as_is") for part in preparation.parts):
-            # The cohort's other genes have no weight, but help to normalise a sample.
+        if any(map(_reads_other_genes, preparation.parts)):
+            # The cohort's other genes have no weight, but help to normalise or fill a sample.
             others = np.setdiff1d(np.arange(len(preparation.mean)), genes)
             genes, slopes = np.append(genes, others), np.pad(slopes, ((0, len(others)), (0, 0)))
     if not fitted.fits[0].terms.names:
@@ -126,6 +128,11 @@ def equation(model: Any, cohort: Any = None) -> Equation:
         return Equation(*parts, steps, error, table)
     single = (part.iloc[:, 0].rename("coefficient") for part in parts[1:])
     return Equation(float(intercept[0]), next(single), next(single), steps, error, table)
+
+
+def _reads_other_genes(part: Block) -> bool:
+    fills = any(isinstance(step, FollowFactors) for step in part.steps)
+    return fills or part.scale not in ("logged", "as_is")
 
 
 def _refuse_curved(fitted: Fitted) -> None:

@@ -16,7 +16,7 @@ from bayesdr.estimators.new_samples import NewSamples
 from bayesdr.estimators.profiling import feature_slopes, features_of, profile_of
 from bayesdr.glm import Inputs
 
-#: e / v is this times (distance − 1)³. Just past the limit a sample is most often an extreme
+#: e / v is this times (departure − 1)³. Just past the limit a sample is most often an extreme
 #: patient, who needs the prediction most; at twice the limit it is most often another platform.
 ERROR_AT_TWICE_THE_LIMIT = 8.0
 #: A sample whose g² is more than this many times v has an error that is larger in proportion.
@@ -101,7 +101,7 @@ def held_back(
     trust = np.ones(len(terms))
     if variance > 0:
         size = np.square((terms - mean) @ slopes[:n_terms]).sum(axis=1) / variance
-        error = ERROR_AT_TWICE_THE_LIMIT * np.maximum(new.distance - 1, 0) ** 3
+        error = ERROR_AT_TWICE_THE_LIMIT * np.maximum(new.departure - 1, 0) ** 3
         trust = 1 / (1 + error * np.maximum(size / PLAUSIBLE_SQUARE, 1))
         # A wild value was replaced by its gene's mean, and so that gene's part is unknown.
         parts = np.square(fit.coefficients() * fit.sd[:, None]).sum(axis=1)

@@ -33,6 +33,7 @@ class NewSamples:
     ----------
     table : the covariates as the user gave them.
     distance : from the training samples; above 1 is unusual.
+    departure : the part of that which suggests another platform; above 1 it is held back.
     absent_blocks : samples × blocks, True where a sample lacks one.
     wild_cells : samples × genes, True where an impossible value was treated as missing.
     far : samples × columns of `covariates`, True where one is far outside the training range.
@@ -45,6 +46,7 @@ class NewSamples:
     table: pd.DataFrame | None
     samples: pd.Index
     distance: Array
+    departure: Array
     absent_blocks: Array
     wild_cells: csr_array
     far: Array
@@ -62,6 +64,7 @@ class NewSamples:
             None if self.table is None else self.table.iloc[rows],
             self.samples[rows],
             self.distance[rows],
+            self.departure[rows],
             self.absent_blocks[rows],
             self.wild_cells[rows],
             self.far[rows],
@@ -83,6 +86,7 @@ def training_samples(training: Training, samples: pd.Index) -> NewSamples:
         inputs.table,
         samples,
         distance=np.zeros(n),
+        departure=np.zeros(n),
         absent_blocks=np.zeros((n, 0), bool),
         wild_cells=csr_array(training.X.shape, dtype=bool),
         far=np.zeros(inputs.covariates.shape, bool),
@@ -163,6 +167,7 @@ def assembled(
         table,
         samples,
         prepared.distance,
+        prepared.departure,
         blocks,
         wild,
         far,
@@ -200,7 +205,7 @@ def _about_unusual(new: NewSamples, encoding: Encoding) -> list[str]:
         remedy = advice("use model.adapt(X)", "give ten or more of its samples at once, to adapt")
         said.append(
             f"{distant.sum()} sample(s) are unlike the training data (another platform or scale, "
-            f"or outliers), so their predictions were moved toward the base rate: "
+            f"or outliers), so their predictions may be moved toward the base rate: "
             f"{listed(new.samples[distant])}. For another cohort, {remedy}."
         )
     for name, column in _quantities(encoding).items():

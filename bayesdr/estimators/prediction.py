@@ -59,7 +59,7 @@ def predictive(
     if spread:
         errors = _errors(fit, response, posterior, new.X, new.covariates)
         # They grow with the distance, but a far sample is no longer taken at its word.
-        factors = (site.slope if site else 1.0) / np.maximum(new.distance, 1)
+        factors = (site.slope if site else 1.0) / np.maximum(new.departure, 1)
         errors *= factors.reshape(-1, *[1] * (eta.ndim - 2))
     if site is not None and new.encoding is not None:
         eta, site_errors = at_site(fit, new.encoding, inputs, eta)

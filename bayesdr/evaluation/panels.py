@@ -45,9 +45,10 @@ class Panels:
         whole, relevance = zip(*(_refitted(model, fit, folds) for fit in model.fits_), strict=True)
         tops = np.argsort(-np.sum(relevance, axis=0), axis=1, kind="stable")[:, :largest]
         used, places = np.unique(tops, return_inverse=True)
-        X = model.fits_[0].trained().X[:, used]
-        if model.fits_[0].trained().library_sizes is not None:
-            # A panel's libraries are measured by their totals.
+        training = model.fits_[0].trained()
+        X = training.X[:, used]
+        if training.library_sizes is not None or training.gaps is not None:
+            # A panel's libraries are measured by their totals, and no other gene fills its gaps.
             genes = model.encoding_.preparation.genes[used]
             study = panel_estimator(model, genes)._study(model.training_data())
             X = study.X[:, study.genes.get_indexer(genes)]

@@ -208,12 +208,14 @@ def nearest_of(pieces: list[tuple[Platform, Array, Prepared]], n: int) -> Prepar
         return PreparedInCohorts(**vars(first), cohorts=names[chosen])
 
     X = np.empty((n, first.X.shape[1]), first.X.dtype)
-    gaps, distance, sizes = np.zeros(X.shape, bool), np.empty(n), np.full(n, np.nan)
+    gaps, sizes = np.zeros(X.shape, bool), np.full(n, np.nan)
+    distance, departure = np.empty((2, n))
     absent, absent_blocks = np.zeros(X.shape[1], bool), np.zeros((n, first.absent_blocks.shape[1]))
     wild = []
     for k, (_, rows, prepared) in enumerate(pieces):
         won = chosen[rows] == k
         X[rows[won]], distance[rows[won]] = prepared.X[won], prepared.distance[won]
+        departure[rows[won]] = prepared.departure[won]
         absent_blocks[rows[won]] = prepared.absent_blocks.to_numpy()[won]
         absent |= prepared.absent & won.any()
         if prepared.gaps is not None:
@@ -232,5 +234,6 @@ def nearest_of(pieces: list[tuple[Platform, Array, Prepared]], n: int) -> Prepar
         wild=np.bincount(wild_rows, minlength=n) > 0,
         wild_cells=(wild_rows, wild_columns),
         distance=distance,
+        departure=departure,
         cohorts=names[chosen],
     )

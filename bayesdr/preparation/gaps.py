@@ -45,8 +45,8 @@ class Fill(Step):
         if not np.isnan(mean).any():
             return cls(mean, np.zeros(len(mean)))
         n_samples = len(batch.X)
-        genes = Observed(*np.hstack([_observed(part) for _, part in batch.parts()]))
-        background = genes if others is None else _observed(others)
+        genes = Observed(*np.hstack([observed(part) for _, part in batch.parts()]))
+        background = genes if others is None else observed(others)
         low_gaps = np.maximum(
             _in_excess(genes.share, background, n_samples),
             _cut_off(genes.share, background, n_samples),
@@ -73,7 +73,7 @@ class Fill(Step):
         return {"if_missing": self.value}
 
 
-def _observed(part: Array) -> Observed:
+def observed(part: Array) -> Observed:
     gaps = np.isnan(part)
     counts = len(part) - gaps.sum(axis=0)
     # Measured from the least value, a constant gene's mean is exact.

@@ -7,6 +7,7 @@ from bayesdr._util.arrays import Array
 from bayesdr._util.spelling import listed
 from bayesdr._util.text import counted, joined
 from bayesdr.preparation.block import Block, select_columns
+from bayesdr.preparation.factors import FollowFactors
 from bayesdr.preparation.fences import Fences
 from bayesdr.preparation.gaps import Fill
 from bayesdr.preparation.inputs import Matrix
@@ -72,7 +73,9 @@ def learn_steps(batch: Batch, scale: Scale, read: float, others: Batch | None) -
     add(Fences.learn(batch, zero=float(np.log2(offset)) if offset else 0.0))
     if depth_bias is not None:
         add(depth_bias)
-    add(Fill.learn(batch, None if others is None else others.X))
+    add(fill := Fill.learn(batch, None if others is None else others.X))
+    if others is None and (follow := FollowFactors.learn(batch, fill.low)):
+        add(follow)
     return steps
 
 
@@ -93,9 +96,11 @@ def _notes(block: Block, batch: Batch) -> list[str]:
         fill = next(step for step in block.steps if isinstance(step, Fill))
         n_low = int((fill.low > 0.5).sum())
         lowered = f", or with a low value in {counted(n_low, 'gene')} where they seem undetected"
+        follows = any(isinstance(step, FollowFactors) for step in block.steps)
+        source = "from each sample's other genes" if follows else "with gene means"
         notes.append(
             f"{counted(n_gaps, 'missing value')} in X {'was' if n_gaps == 1 else 'were'} filled "
-            f"with gene means{lowered if n_low else ''}."
+            f"{source}{lowered if n_low else ''}."
         )
     return notes
 

@@ -74,33 +74,33 @@ class Novelty:
             outline = _outline_limits(np.vstack(outlines))
         return cls(genes, *_frame(X, floor), np.exp(np.max(rules, axis=0)), outline)
 
-    def distance(self, X: Array, measured: Array | None = None) -> Array:
-        """Each sample's largest measure over its limit, so above 1 is unusual. X has no gaps.
+    def distances(self, X: Array, measured: Array | None = None) -> tuple[Array, Array]:
+        """Each sample's distance, which above 1 is unusual, and its departure. X has no gaps.
+
+        The distance is the largest measure over its limit. The departure leaves out what an
+        extreme patient shows too: a long way along the axes, and a wide outline.
 
         `measured` (samples × genes) is False for the genes of a block that a sample lacks. Their
         filled values would break the genes' correlation, so the sample is judged on the others.
         """
         X = X[:, self.genes]
-        distances = _distances(X, self.centre, self.scale, self.axes) / self.limits
+        ratios = _distances(X, self.centre, self.scale, self.axes) / self.limits
+        change = np.zeros((len(X), 2))
         if self.outline is not None:
             usual, limits = self.outline
-            # A flatter platform lowers both of its measures, so they are judged together.
-            change = np.linalg.norm(
-                (_outlines(X, self.centre, self.scale) - usual) / limits, axis=1
-            )
-            # Patients seldom pass this limit, and platforms do, so even a little past it is far.
-            change = np.where(change > 1, 1 + np.cbrt(np.square(change) - 1), change)
-            distances = np.column_stack([distances, change])
-        largest = distances.max(axis=1)
-        if measured is None:
-            return largest
-        measured = measured[:, self.genes]
+            change = (_outlines(X, self.centre, self.scale) - usual) / limits
+        measured = np.ones(X.shape, bool) if measured is None else measured[:, self.genes]
         for known in np.unique(measured[measured.any(axis=1) & ~measured.all(axis=1)], axis=0):
             rows, axes = (measured == known).all(axis=1), ColumnSpace(self.axes[known]).basis
             found = _distances(X[np.ix_(rows, known)], self.centre[known], self.scale[known], axes)
             # The limits are for all genes, and a mean over fewer strays further by chance.
-            largest[rows] = (found / self.limits).max(axis=1) * known.mean() ** 0.25
-        return largest
+            ratios[rows], change[rows] = found / self.limits * known.mean() ** 0.25, 0
+        # A flatter platform lowers both measures of the outline, so they are judged together.
+        # Patients seldom pass that limit, so even a little past it is a long departure.
+        flatness = np.linalg.norm(np.minimum(change, 0), axis=1)
+        flatness = np.where(flatness > 1, 1 + np.cbrt(flatness**2 - 1), flatness)
+        distance = np.maximum(ratios.max(axis=1), np.linalg.norm(change, axis=1))
+        return distance, np.maximum(ratios[:, 1], flatness)
 
 
 def _frame(X: Array, floor: float) -> tuple[Array, Array, Array]:

@@ -29,7 +29,7 @@ class Preparation:
     parts : each block's genes and steps. One matrix is one block.
     mean, sd : of the kept genes, after preparation.
     novelty : measures how unlike the training samples a new one is.
-    usual_known : the share of its values that the median training sample has.
+    usual_known : the share of its values that nearly every training sample has.
     """
 
     parts: list[Block]
@@ -117,7 +117,7 @@ class Preparation:
             raise ValueError("Every gene is constant: there is nothing to learn from X.")
         prepared, known = assemble(pieces, mean, [name for name in chosen if name])
         novelty = Novelty.learn(prepared.X, sd, groups)
-        return cls(parts, mean, sd, novelty, float(np.median(known))), prepared, notes
+        return cls(parts, mean, sd, novelty, float(np.quantile(known, 0.05))), prepared, notes
 
     def apply(self, matrix: Matrix, owner: str = "the model") -> Prepared:
         """Prepare new samples, each as it would be alone. `owner` is the model's name in errors."""
@@ -130,9 +130,9 @@ class Preparation:
         measured = None
         if prepared.absent_blocks.any(axis=None):
             measured = ~prepared.absent_blocks.to_numpy()[:, self.block_codes]
-        distance = self.novelty.distance(prepared.X, measured)
-        prepared.distance[:] = np.where(lacks_most, np.inf, distance)
-        return prepared
+        distances = self.novelty.distances(prepared.X, measured)
+        distance, departure = np.where(lacks_most, np.inf, distances)
+        return replace(prepared, distance=distance, departure=departure)
 
     def wild_note(self, prepared: Prepared, samples: pd.Index) -> list[str]:
         """A sentence that names the wild values of these samples, if they have any."""

@@ -24,6 +24,7 @@ class Prepared:
     wild_cells : the rows and the columns of those values.
     distance : from the training samples, for which it is zero. Above 1 is unusual; it is infinite
         for a sample that lacks most of its values.
+    departure : likewise, but by the signs of another platform alone; see `Novelty.distances`.
     """
 
     X: Array
@@ -34,6 +35,7 @@ class Prepared:
     wild: Array
     wild_cells: tuple[Array, Array]
     distance: Array
+    departure: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +81,8 @@ def assemble(pieces: list[Piece], mean: Array, block_names: list[str]) -> tuple[
         sizes[pieces[0].present] = first.library_sizes
     absent_blocks = pd.DataFrame(~present[:, : len(block_names)], columns=block_names)
     wild = np.bincount(wild_cells[0], minlength=n_samples) > 0
-    distance = np.zeros(n_samples)
-    return Prepared(X, gaps, sizes, absent, absent_blocks, wild, wild_cells, distance), known
+    zero = np.zeros(n_samples)
+    return Prepared(X, gaps, sizes, absent, absent_blocks, wild, wild_cells, zero, zero), known
 
 
 def _side_by_side(

@@ -5,7 +5,7 @@ preparation
     mean, sd: of each kept gene after preparation, block after block.
     novelty: the measure of distance from the training samples: its genes, their centre and scale,
         principal axes, the two limits, and optionally an outline.
-    usual_known: the share of its values that the median training sample has.
+    usual_known: the share of its values that nearly every training sample has.
 block
     name, scale: the block's name, and what its numbers were taken for.
     columns: the training matrix's columns. genes: the same with one for each name, if it differs.
@@ -21,6 +21,7 @@ step
     centre: usual by gene, NaN if the gene is not used to find a sample's level.
     depth_bias: reads by gene in the median library, and that library's median_size.
     fill: if_missing by gene, and low_share, how far the gene's gaps are taken as low values.
+    follow_factors: centre and spread by gene; loadings, genes × factors; at_random, 1 − low_share.
 scale (how a study's numbers were read)
     name, missing_code, offset (added before the log), shallow (whether counts are low).
 matrix (only in a file that holds the training samples)
@@ -33,6 +34,7 @@ import numpy as np
 
 from bayesdr.preparation import Matrix, Preparation, Scale
 from bayesdr.preparation.block import Block
+from bayesdr.preparation.factors import FollowFactors
 from bayesdr.preparation.fences import Fences
 from bayesdr.preparation.gaps import Fill
 from bayesdr.preparation.libraries import NOMINAL_READ, DepthBias, Libraries
@@ -54,6 +56,10 @@ STEPS: dict[str, tuple[type[Step], dict[str, str]]] = {
     "centre": (Centre, {"usual": "usual"}),
     "depth_bias": (DepthBias, {"reads": "reads", "median_size": "median_size"}),
     "fill": (Fill, {"if_missing": "value", "low_share": "low"}),
+    "follow_factors": (
+        FollowFactors,
+        {name: name for name in ("centre", "spread", "loadings", "at_random")},
+    ),
 }
 
 

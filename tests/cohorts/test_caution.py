@@ -47,11 +47,22 @@ def test_a_prediction_fades_as_the_shift_grows():
     assert spreads[0] > 0.3 > 0.05 > spreads[-1]
 
 
+def test_an_extreme_patient_is_flagged_but_believed():
+    rng = np.random.default_rng(0)
+    loadings, severity = rng.normal(size=300), np.append(rng.normal(size=100), [3.8, -3.8])
+    X = 8 + np.outer(severity, loadings) + rng.normal(size=(102, 300))
+    model = estimator("continuous").fit(X[:100], severity[:100] + rng.normal(0, 0.2, 100))
+    table = model.predict_summary(X[100:])
+    assert table["unusual"].all()
+    assert np.all((table["lower"] < severity[100:]) & (severity[100:] < table["upper"]))
+    np.testing.assert_allclose(table["prediction"], severity[100:], rtol=0.1)
+
+
 def test_a_flatter_platform_is_unusual():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 300)) + rng.normal(0, 0.8, 300)
     novelty = Novelty.learn(X[:60], X[:60].std(axis=0), np.arange(60))
-    assert novelty.distance(X[60:]).max() < 1 < novelty.distance(0.2 * X[60:]).min()
+    assert np.max(novelty.distances(X[60:])) < 1 < np.min(novelty.distances(0.2 * X[60:]))
 
 
 @pytest.mark.parametrize("factor", [12, 1 / 12], ids=["months", "years"])

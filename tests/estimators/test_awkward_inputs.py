@@ -161,8 +161,8 @@ def test_gaps_are_filled_from_training_data_and_unlabelled_samples_named(binary)
         model = BayesDRClassifier().fit(X, y.mask(y.index == y.index[4]))
     assert len(model.fitted_summary()) == len(y) - 1
     gappy = new.mask(np.random.default_rng(1).random(new.shape) < 0.1)
-    means = X.drop(y.index[4]).mean()
-    assert_allclose(model.predict_proba(gappy), model.predict_proba(gappy.fillna(means)))
+    alone = [model.predict_proba(gappy[row : row + 1]) for row in range(len(gappy))]
+    assert_allclose(model.predict_proba(gappy), np.vstack(alone))
 
 
 def test_rows_are_matched_by_id(binary):

@@ -43,7 +43,7 @@ def study(kind, n=60):
 @pytest.mark.parametrize("kind", ["two", "three", "ordered", "value", "time"])
 def test_pymc_gives_the_posteriors_likelihood_and_predictions(kind):
     model, X, y = study(kind)
-    model.fit(X, y)
+    model.set_params(draws=500).fit(X, y)
     new = X[:25]
     with model.pymc_model():
         tree = pm.compute_log_likelihood(model.idata_, extend_inferencedata=False, **IN_PYTHON)
@@ -54,7 +54,7 @@ def test_pymc_gives_the_posteriors_likelihood_and_predictions(kind):
         )
     theirs, ours = theirs["predictions"]["y"], model.posterior_predictive(new)
     assert theirs.sizes == ours.sizes
-    ranks = stats.rankdata(np.stack([theirs[0], ours[0]])).reshape(2, 200, 25) / 10_000
+    ranks = stats.rankdata(np.stack([theirs[0], ours[0]])).reshape(2, 500, 25) / 25_000
     np.testing.assert_allclose(*ranks.mean(axis=1), atol=0.08)
     assert ranks[0].mean(axis=0).std() > 0.1  # draws from the prior would not tell samples apart
 
