@@ -16,9 +16,12 @@ from bayesdr.estimators.new_samples import NewSamples
 from bayesdr.estimators.profiling import feature_slopes, features_of, profile_of
 from bayesdr.glm import Inputs
 
-#: e / v is this times (departure − 1)³. Just past the limit a sample is most often an extreme
-#: patient, who needs the prediction most; at twice the limit it is most often another platform.
+#: e / v is this times a power of (departure − 1).
 ERROR_AT_TWICE_THE_LIMIT = 8.0
+#: Just past the limit, a sample may be an extreme patient or from a similar platform. A sure and
+#: wrong class costs far more than the base rate, so there doubt rises at once. For a quantity or a
+#: risk, the mean is as wrong for that patient as a shift could be, so doubt rises slowly.
+POWER_FOR_CLASSES, POWER_OTHERWISE = 1, 3
 #: A sample whose g² is more than this many times v has an error that is larger in proportion.
 PLAUSIBLE_SQUARE = 2.0
 BLOCK_RIDGE = 0.05
@@ -101,7 +104,8 @@ def held_back(
     trust = np.ones(len(terms))
     if variance > 0:
         size = np.square((terms - mean) @ slopes[:n_terms]).sum(axis=1) / variance
-        error = ERROR_AT_TWICE_THE_LIMIT * np.maximum(new.departure - 1, 0) ** 3
+        power = POWER_FOR_CLASSES if len(profile.shares) > 1 else POWER_OTHERWISE
+        error = ERROR_AT_TWICE_THE_LIMIT * np.maximum(new.departure - 1, 0) ** power
         trust = 1 / (1 + error * np.maximum(size / PLAUSIBLE_SQUARE, 1))
         # A wild value was replaced by its gene's mean, and so that gene's part is unknown.
         parts = np.square(fit.coefficients() * fit.sd[:, None]).sum(axis=1)

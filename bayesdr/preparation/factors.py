@@ -41,7 +41,8 @@ class FollowFactors(Step):
         gaps, rows = batch.gaps, spread_evenly(len(batch.X), MOST_SAMPLES)
         parts = [observed(np.where(gaps[:, genes], np.nan, part)) for genes, part in batch.parts()]
         _, centre, sd, _ = np.hstack(parts)
-        rank = min(len(gaps[rows]) - 1, np.count_nonzero(sd))
+        n_varying = int(np.count_nonzero(sd))
+        rank = min(len(gaps[rows]) - 1, n_varying)
         if not (n_factors := min(rank // PER_FACTOR, MOST_FACTORS)):
             return None
         spread = sd + np.median(sd[sd > 0])
@@ -52,7 +53,7 @@ class FollowFactors(Step):
         slabs = list(gene_blocks(*gaps[rows].shape))
         sizes, scores = np.linalg.eigh(sum(Z @ Z.T for Z in map(z, slabs)))
         # Noise alone gives sizes up to their mean times (1 + √(short side / long side))².
-        aspect = rank / max(len(sizes), np.count_nonzero(sd))
+        aspect = rank / max(len(sizes), n_varying)
         noise = sizes[-rank:-n_factors].mean() * (1 + np.sqrt(aspect)) ** 2
         noise = max(noise, 1e-6 * sizes[-1])
         kept = np.flatnonzero(sizes > noise)[::-1][:n_factors]

@@ -100,7 +100,17 @@ class Novelty:
         flatness = np.linalg.norm(np.minimum(change, 0), axis=1)
         flatness = np.where(flatness > 1, 1 + np.cbrt(flatness**2 - 1), flatness)
         distance = np.maximum(ratios.max(axis=1), np.linalg.norm(change, axis=1))
-        return distance, np.maximum(ratios[:, 1], flatness)
+        rescaled = ratios[:, 0] * self._share_rescaled(X)
+        return distance, np.max([ratios[:, 1], flatness, rescaled], axis=0)
+
+    def _share_rescaled(self, X: Array) -> Array:
+        """How much of its way from the training mean a sample goes by one offset and one gain.
+
+        That is another normalisation, even where the training samples differ in the same way.
+        """
+        Z = (X - self.centre) / self.scale
+        basis = ColumnSpace(np.column_stack([1 / self.scale, self.centre / self.scale])).basis
+        return divide_or_zero(np.linalg.norm(Z @ basis, axis=1), np.linalg.norm(Z, axis=1))
 
 
 def _frame(X: Array, floor: float) -> tuple[Array, Array, Array]:

@@ -35,6 +35,7 @@ class Screened(Reduction):
     features are rare and weak. PNAS 105, 14790–14795.
     """
 
+    reduction_: Reduction
     _fitted_inner: Reduction | None = None
 
     def __init__(self, reduction: str | Reduction = "naive", keep: int | str = 40):
@@ -47,7 +48,7 @@ class Screened(Reduction):
 
     def copy_for_refit(self) -> Self:
         copy = super().copy_for_refit()
-        copy._fitted_inner = getattr(self, "reduction_", self._fitted_inner)
+        copy._fitted_inner = vars(self).get("reduction_", self._fitted_inner)
         return copy
 
     def term_names(self) -> list[str]:
@@ -60,7 +61,7 @@ class Screened(Reduction):
     def _directions(self, X: Array, target: Target) -> Array:
         self.kept_ = self._kept(X, target)
         inner = self._fitted_inner or as_reduction(self.reduction)
-        self.reduction_: Reduction = inner.copy_for_refit() if self._refitting else inner
+        self.reduction_ = inner.copy_for_refit() if self._refitting else inner
         blocks = None if self._blocks is None else self._blocks[self.kept_]
         projection = self.reduction_.learner(X[:, self.kept_], target.covariates, blocks).fit(
             target

@@ -58,6 +58,14 @@ def test_an_extreme_patient_is_flagged_but_believed():
     np.testing.assert_allclose(table["prediction"], severity[100:], rtol=0.1)
 
 
+def test_another_level_is_held_back_even_if_training_samples_differ_in_level():
+    rng = np.random.default_rng(0)
+    level = rng.normal(size=100)
+    X = rng.normal(8, 2, 300) + level[:, None] + rng.normal(size=(100, 300))
+    model = estimator("continuous").fit(X, level + rng.normal(0, 0.2, 100))
+    assert np.abs(model.predict(X[:20] + 7)).max() < 0.5
+
+
 def test_a_flatter_platform_is_unusual():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 300)) + rng.normal(0, 0.8, 300)
