@@ -34,7 +34,7 @@ type Labels = Mapping[str, Any]
 TUNE = 300
 TARGET_ACCEPT = 0.85
 # Parts whose scale is itself sampled need smaller steps.
-ACCEPTS = {Horseshoe: 0.99, RandomIntercept: 0.95}
+ACCEPTS = {Horseshoe: 0.99, RandomIntercept: 0.95, Stacking: 0.9}
 # Rival weights lie on a bent ridge, so their milder correlations hold only in part of it.
 STACKING_CUTOFF = 10.0
 ROUGH_TUNE, ROUGH_DRAWS = 150, 400

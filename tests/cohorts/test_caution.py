@@ -97,14 +97,14 @@ def test_a_wild_top_gene_gives_no_confident_wrong_call():
     assert table["probability"].between(0.2, 0.8).all()
 
 
+def blocks(X):
+    return {"a": X.iloc[:, :100], "b": X.iloc[:, 100:]}
+
+
 @pytest.mark.parametrize("kind", ["binary", "continuous"])
 def test_a_sample_without_a_block_is_calibrated_and_less_sure(kind):
     train = bdr.datasets.simulate(150, 200, kind, effect_size=0.7 if kind == "binary" else 0.4)
     new = train.draw(600, 1)
-
-    def blocks(X):
-        return {"a": X.iloc[:, :100], "b": X.iloc[:, 100:]}
-
     model, whole = estimator(kind).fit(blocks(train.X), train.y), blocks(new.X)
     part = {"a": whole["a"]}
     alone = estimator(kind).fit(blocks(train.X)["a"], train.y)
@@ -112,10 +112,17 @@ def test_a_sample_without_a_block_is_calibrated_and_less_sure(kind):
     assert widths(model, part).mean() > 1.1 * widths(model, whole).mean()
     table = model.predict_summary(part)
     assert table["unusual"].mean() < 0.02
-    if kind == "binary":
-        # Calibrated probabilities expect the loss that they get.
+    if kind == "continuous":
+        assert 0.85 < new.y.between(table["lower"], table["upper"]).mean() < 0.95
+
+
+def test_probabilities_without_a_block_expect_the_loss_that_they_get():
+    surprises = []
+    for seed in range(12):  # one study's has a deviation of 0.05
+        train = bdr.datasets.simulate(150, 200, effect_size=0.7, random_state=seed)
+        model, new = estimator("binary").fit(blocks(train.X), train.y), train.draw(600, 1)
+        part = {"a": blocks(new.X)["a"]}
         chances = model.predict_proba(part)
         expected = -np.sum(chances * np.log(chances), axis=1).mean()
-        assert loss(model, part, new.y) == pytest.approx(expected, abs=0.06)
-    else:
-        assert 0.85 < new.y.between(table["lower"], table["upper"]).mean() < 0.95
+        surprises.append(loss(model, part, new.y) - expected)
+    assert np.mean(surprises) == pytest.approx(0, abs=0.03)

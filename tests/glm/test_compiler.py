@@ -98,6 +98,14 @@ def test_scalar_functions_are_scipys_inside_and_outside_loops_over_samples():
                 )
 
 
+def test_a_square_and_its_gradient_call_no_power_but_other_powers_do():
+    def source(power):
+        return compiler.compile_model(model_with(lambda model: model["a"] ** power))[1]
+
+    assert "bayesdr_pow" not in source(2)
+    assert "bayesdr_pow" in source(2.5)
+
+
 def test_a_bad_parameter_has_no_density():
     def define():
         return model_with(lambda model: pm.Normal("z", sigma=2 + model["a"]))

@@ -84,7 +84,7 @@ def test_loo_predictions_leave_out_whole_groups(make_glm, copies):
     single = make_glm("normal", "normal", T=30, K=10)
     rows = np.repeat(np.arange(30), copies)
     repeated = GLM(single.family, "normal", single.terms[rows], single.target.take(rows))
-    once, grouped = (as_datatree(glm, glm.sample()) for glm in (single, repeated))
+    once, grouped = (as_datatree(glm, glm.sample(4000)) for glm in (single, repeated))
     assert az.loo(grouped).n_data_points == 30
     expected = az.loo_expectations(once)[0].to_numpy()
     found, apparent = az.loo_expectations(grouped)[0], grouped["posterior_predictive"]["y"]

@@ -161,7 +161,7 @@ def test_a_poor_rerun_is_repeated_once_more_and_then_reported(make_glm, monkeypa
 
     monkeypatch.setattr(glm, "run", diverging)
     assert "diverged" in glm.sample(draws=100).problems()[0]
-    assert accepts == [0.85, 0.99, 0.999]
+    assert accepts == [0.9, 0.99, 0.999]
 
 
 def test_chains_that_are_only_too_short_are_continued(make_glm, monkeypatch):

@@ -78,7 +78,7 @@ DERIVED: dict[str, Apply] = {
 class Functions:
     """Writes scalar functions at a builder's position.
 
-    While `inline` is set, exp, log and log1p are written out without calls or branches, so that
+    While `inline` is set, exponentials and logs are written out without calls or branches, so that
     LLVM computes them for several samples at once. Elsewhere calls are quicker to compile.
     """
 
@@ -96,7 +96,7 @@ class Functions:
             return code.select(code.fcmp_ordered("!=", args[0], REAL(0)), *args[1:])
         if name in DERIVED:
             return DERIVED[name](self, *args)
-        if self.inline and name in ("exp", "log", "log1p"):
+        if self.inline and name in ("exp", "expm1", "log", "log1p"):
             return getattr(self, f"_{name}")(*args)
         if name not in INSTRUCTIONS | C_LIBRARY:
             raise Refused(f"the function {name}")
@@ -114,6 +114,12 @@ class Functions:
         series = _polynomial(f, r, [1 / factorial(i) for i in range(13)])
         value = f("mul", series, code.bitcast(power, REAL))
         return f("switch", f("gt", x, 709.0), inf, f("switch", f("lt", x, -708.0), 0.0, value))
+
+    def _expm1(self, x: Any) -> Any:
+        """x·(1 + x/2! + x²/3! + …) near zero, where exp(x) − 1 would lose digits."""
+        f = self
+        series = f("mul", x, _polynomial(f, x, [1 / factorial(i) for i in range(1, 14)]))
+        return f("switch", f("lt", f("abs", x), 0.35), series, f("sub", f("exp", x), 1.0))
 
     def _log(self, x: Any) -> Any:
         """log(2ᵏ·m) = k·log 2 + 2(s + s³/3 + s⁵/5 + …), for √½ ≤ m < √2 and s = (m − 1)/(m + 1)."""

@@ -145,7 +145,7 @@ class Translator:
             raise Refused(f"the bitwise {name}")
         if name in ("second", "identity"):
             return args[-1], _broadcast(each)
-        return _make(name, *args), _broadcast(each)
+        return _without_powers(name, args), _broadcast(each)
 
     def _reduction(self, op: Any, operand: Any) -> tuple[Formula, Axes]:
         name = _name(op)
@@ -182,6 +182,19 @@ def _make(
     gone = frozenset(filter(None, reduced))
     dims = frozenset(filter(None, own)).union(*(arg.dims for arg in args)) - gone
     return Formula(op, args, dims, gone, value)
+
+
+def _without_powers(op: str, args: tuple[Formula, ...]) -> Formula:
+    """The formula, with x² and the x²⁻¹ of its gradient written out.
+
+    A call to `pow` would keep LLVM from taking several samples at once.
+    """
+    constants = [arg.value if arg.op == "constant" else None for arg in args]
+    if op == "sub" and None not in constants:
+        return _make("constant", value=args[0].value - args[1].value)
+    if op == "pow" and constants[1] in (1, 2):
+        return args[0] if constants[1] == 1 else _make("sqr", args[0])
+    return _make(op, *args)
 
 
 def _name(op: Any) -> str:
