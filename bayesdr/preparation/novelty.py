@@ -89,12 +89,11 @@ class Novelty:
         if self.outline is not None:
             usual, limits = self.outline
             change = (_outlines(X, self.centre, self.scale) - usual) / limits
-        measured = np.ones(X.shape, bool) if measured is None else measured[:, self.genes]
-        for known in np.unique(measured[measured.any(axis=1) & ~measured.all(axis=1)], axis=0):
-            rows, axes = (measured == known).all(axis=1), ColumnSpace(self.axes[known]).basis
-            found = _distances(X[np.ix_(rows, known)], self.centre[known], self.scale[known], axes)
-            # The limits are for all genes, and a mean over fewer strays further by chance.
-            ratios[rows], change[rows] = found / self.limits * known.mean() ** 0.25, 0
+        if measured is not None:
+            measured = measured[:, self.genes]
+            for known in np.unique(measured[measured.any(axis=1) & ~measured.all(axis=1)], axis=0):
+                rows = (measured == known).all(axis=1)
+                ratios[rows], change[rows] = self._ratios_within(X[rows], known), 0
         # A flatter platform lowers both measures of the outline, so they are judged together.
         # Patients seldom pass that limit, so even a little past it is a long departure.
         flatness = np.linalg.norm(np.minimum(change, 0), axis=1)
@@ -102,6 +101,13 @@ class Novelty:
         distance = np.maximum(ratios.max(axis=1), np.linalg.norm(change, axis=1))
         rescaled = ratios[:, 0] * self._share_rescaled(X)
         return distance, np.max([ratios[:, 1], flatness, rescaled], axis=0)
+
+    def _ratios_within(self, X: Array, known: Array) -> Array:
+        """The two distances over their limits, on the `known` genes alone."""
+        axes = ColumnSpace(self.axes[known]).basis
+        found = _distances(X[:, known], self.centre[known], self.scale[known], axes)
+        # The limits are for all genes, and a mean over fewer strays further by chance.
+        return found / self.limits * known.mean() ** 0.25
 
     def _share_rescaled(self, X: Array) -> Array:
         """How much of its way from the training mean a sample goes by one offset and one gain.
